@@ -1,0 +1,1 @@
+"""Derive, prove and solve maximum-entropy problems, with certified digits."""

@@ -1,0 +1,1 @@
+"""Ball arithmetic that accepts or rejects a proposed answer. Nothing here searches."""

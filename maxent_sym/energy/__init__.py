@@ -1,0 +1,1 @@
+"""Ising and other energy-based models."""

@@ -1,0 +1,1 @@
+"""LaTeX out and LaTeX in."""

@@ -1,0 +1,1 @@
+"""The search. Nothing here needs to be trusted: it only proposes."""

@@ -1,0 +1,1 @@
+"""Terms, rules, lemmas and counterexamples. Nothing here knows of entropy."""

@@ -1,0 +1,1 @@
+"""Solving (search, check, raise the precision) and what can be done with the answer."""
