@@ -1,0 +1,193 @@
+"""Where a distribution lives: finitely many points, an interval, a run of integers, or a box."""
+
+from collections import Counter
+from collections.abc import Hashable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from itertools import islice, product
+from math import prod
+from typing import Any
+
+import numpy as np
+import sympy
+from sympy import Interval, ProductSet, Range, S, oo
+
+from maxent_sym.errors import InputError
+from maxent_sym.model.column import Column
+from maxent_sym.model.expression import parse
+from maxent_sym.model.numbers import without_floats
+from maxent_sym.model.text import printable, quoted
+
+MAX_POINTS = 10_000_000
+MAX_BOX_DIMENSION = 3
+
+_SETS = {name: getattr(S, name) for name in ("Reals", "Naturals", "Naturals0", "Integers")}
+_SET_BUILDERS = {
+    "Interval": Interval,
+    "Interval.open": Interval.open,
+    "Interval.Lopen": Interval.Lopen,
+    "Interval.Ropen": Interval.Ropen,
+    "Range": Range,
+    "range": Range,
+    "FiniteSet": sympy.FiniteSet,
+    "ProductSet": ProductSet,
+}
+_KINDS = (
+    "a list of points, an Interval, Reals, a Range, Naturals, Naturals0, Integers or a product of intervals"
+)
+
+
+@dataclass(frozen=True, repr=False)
+class Points(Sequence[Any]):
+    """A finite support in the order given: one column per variable, or labels."""
+
+    columns: tuple[Column, ...] = ()
+    labels: tuple[Hashable, ...] = ()
+
+    def take(self, indices: Sequence[int] | Any) -> "Points":
+        labels = tuple(self.labels[index] for index in indices) if self.labels else ()
+        return Points(tuple(column.take(indices) for column in self.columns), labels)
+
+    def __len__(self) -> int:
+        return len(self.labels or self.columns[0])
+
+    def __getitem__(self, index: Any) -> Any:
+        if isinstance(index, slice):
+            return self.take(np.arange(len(self))[index])
+        if self.labels:
+            return self.labels[index]
+        point = tuple(column[index] for column in self.columns)
+        return point[0] if len(point) == 1 else point
+
+    def __repr__(self) -> str:
+        shown = list(self) if len(self) <= 8 else [self[0], self[1], self[2], "...", self[-1]]
+        return printable("{" + ", ".join(map(str, shown)) + "}")
+
+
+Support = Points | sympy.Set
+"""An infinite support is an `Interval`, an endless `Range` that counts up by 1, or a product of intervals."""
+
+
+def as_support(given: Any, names: Mapping[str, sympy.Symbol]) -> Support:
+    if isinstance(given, Points):
+        return given
+    if isinstance(given, str):
+        text, given = given, parse(given, {**_SETS, **names}, _SET_BUILDERS)
+        if not isinstance(given, sympy.Set):
+            raise InputError(f"The support {quoted(text)} is not a set. Give {_KINDS}.")
+    if isinstance(given, sympy.Set):
+        return _from_set(without_floats(given))
+    if isinstance(given, set | frozenset | Mapping) or not isinstance(given, Iterable):
+        raise InputError(f"The support is {quoted(given)}. Give {_KINDS}; points need a definite order.")
+    return _from_points(given)
+
+
+def dimension(support: Support) -> int:
+    """How many variables describe a point. Labels have none."""
+    if isinstance(support, Points):
+        return len(support.columns)
+    return len(support.sets) if isinstance(support, ProductSet) else 1
+
+
+def describe(support: Support) -> str:
+    """The support as a message names it.
+
+    >>> describe(Interval(0, oo)), describe(as_support(S.Naturals, {}))
+    ('[0, oo)', '{1, 2, 3, ...}')
+    """
+    if isinstance(support, Interval):
+        left, right = "(" if support.left_open else "[", ")" if support.right_open else "]"
+        return printable(f"{left}{support.start}, {support.end}{right}")
+    if isinstance(support, ProductSet):
+        return " x ".join(map(describe, support.sets))
+    if isinstance(support, Range):
+        return f"{{{support[0]}, {support[1]}, {support[2]}, ...}}"
+    return "the integers" if support is S.Integers else repr(support)
+
+
+def _from_set(given: sympy.Set) -> Support:
+    if given is S.Integers or given == Range(-oo, oo):
+        return S.Integers
+    if given in (S.Naturals, S.Naturals0):
+        return Range(given.inf, oo)
+    if isinstance(given, Interval):
+        return Interval(given.start, given.end, given.left_open, given.right_open)
+    if isinstance(given, Range) and not given.free_symbols:
+        if given.size.is_finite:
+            return _from_points(range(*map(int, given.args)))
+        if given.step == 1 and given.start.is_finite:
+            return given
+    if isinstance(given, sympy.FiniteSet) or given is S.EmptySet:
+        points = [tuple(point) if isinstance(point, sympy.Tuple) else point for point in given.args]
+        return _from_points(points if given.free_symbols else sorted(points))
+    if isinstance(given, ProductSet):
+        factors = [_from_set(factor) for factor in given.flatten().sets]
+        if all(isinstance(factor, Points) for factor in factors):
+            _check_size(prod(map(len, factors)))
+            return _from_points(list(product(*factors)))
+        if all(isinstance(factor, Interval) for factor in factors) and len(factors) <= MAX_BOX_DIMENSION:
+            return ProductSet(*factors) if len(factors) > 1 else factors[0]
+    raise InputError(
+        f"The support {quoted(given)} is not of a kind that can be used. Give {_KINDS} (up to 3)."
+    )
+
+
+def _from_points(given: Any) -> Points:
+    if isinstance(given, range):
+        _check_size(len(given[: MAX_POINTS + 1]))
+        return Points((Column.of(given, "A point"),))
+    if hasattr(given, "__array__"):
+        given = np.asarray(given)
+        if given.ndim not in (1, 2):
+            raise InputError(f"The support has shape {given.shape}. Give one row per point.")
+        given = given if given.dtype.kind in "iufb" else given.tolist()
+    else:
+        given = list(islice(given, MAX_POINTS + 1))
+    _check_size(len(given))
+    raw = _coordinates(given)
+    try:
+        points = Points(tuple(Column.of(column, "A point of the support") for column in raw))
+    except InputError:
+        if not any(isinstance(value, str) for column in raw for value in column):
+            raise
+        points = Points(labels=tuple(given if len(raw) == 1 else zip(*raw)))
+    _check_distinct(points)
+    return points
+
+
+def _coordinates(given: Any) -> list[Any]:
+    if isinstance(given, np.ndarray) and given.size:
+        return [given] if given.ndim == 1 else list(given.T)
+    rows = tuple | list | np.ndarray | sympy.Tuple
+    if not any(issubclass(kind, rows) for kind in set(map(type, given))):
+        return [given]
+    for point in given:
+        if not isinstance(point, rows) or not len(point) or len(point) != len(given[0]):
+            raise InputError(f"The point {quoted(point)} does not fit. Give each point the same coordinates.")
+    return [list(column) for column in zip(*given)]
+
+
+def _check_size(size: int) -> None:
+    if not size:
+        raise InputError("The support is empty. Give at least one point.")
+    if size > MAX_POINTS:
+        raise InputError(f"The support has more than {MAX_POINTS:,} points. Use fewer, or an Interval.")
+
+
+def _check_distinct(points: Points) -> None:
+    if points.columns and all(column.is_machine for column in points.columns):
+        keys = np.array([column.floats for column in points.columns])
+        if (keys[0, 1:] > keys[0, :-1]).all():
+            return
+        keys = np.sort(keys) if len(keys) == 1 else keys[:, np.lexsort(keys)]
+        twins = keys[:, 1:][:, (keys[:, 1:] == keys[:, :-1]).all(axis=0)]
+        repeated = [", ".join(f"{value:.15g}" for value in twin) for twin in twins.T[:1]]
+    else:
+        try:
+            repeated = [point for point, count in Counter(points).items() if count > 1]
+        except TypeError:
+            raise InputError(f"The support {quoted(points)} mixes labels with lists or tables.") from None
+    if repeated:
+        raise InputError(
+            f"The point {quoted(repeated[0])} is repeated in the support. "
+            "List it once, and give its multiplicity as a prior weight."
+        )
