@@ -100,7 +100,7 @@ def describe(support: Support) -> str:
     if isinstance(support, ProductSet):
         return " x ".join(map(describe, support.sets))
     if isinstance(support, Range):
-        return f"{{{support[0]}, {support[1]}, {support[2]}, ...}}"
+        return f"{{{support.start}, {support.start + 1}, {support.start + 2}, ...}}"
     return "the integers" if support is S.Integers else repr(support)
 
 

@@ -1,0 +1,166 @@
+"""Observables and priors at the points of a finite support: rigorously, or quickly in floats."""
+
+import operator
+from collections.abc import Callable, Mapping
+from functools import reduce
+from typing import Any, NamedTuple
+
+import numpy as np
+import sympy
+from flint import arb, fmpq
+from numpy.typing import NDArray
+from sympy import Expr, Symbol
+
+from maxent_sym.errors import InputError
+from maxent_sym.model.balls import log2
+from maxent_sym.model.column import Column
+from maxent_sym.model.evaluation import Scalar, ball, balls, evaluate
+from maxent_sym.model.precision import precision
+from maxent_sym.model.problem import Observable, Problem
+from maxent_sym.model.text import quoted
+
+Floats = NDArray[np.float64]
+EPSILON = float(np.finfo(float).eps)
+MAX_MAGNITUDE_BITS = 400_000
+
+
+def tabulate(problem: Problem, observable: Observable) -> list[Scalar]:
+    """The observable at each point, as an exact rational or a finite ball at the working precision."""
+    if isinstance(observable, Column):
+        return _scalars(observable)
+    coordinates = {
+        variable: _scalars(column)
+        for variable, column in zip(problem.variables, problem.support.columns)
+        if observable.has(variable)
+    }
+    values = evaluate(observable, coordinates, len(problem.support))
+    return [
+        value if isinstance(value, fmpq) or _is_settled(value) else _settle(problem, observable, index)
+        for index, value in enumerate(values)
+    ]
+
+
+def value_at(problem: Problem, observable: Observable, index: int) -> Expr:
+    """The observable at one point, exactly."""
+    if isinstance(observable, Column):
+        return observable[index]
+    point = {variable: column[index] for variable, column in zip(problem.variables, problem.support.columns)}
+    return observable.subs(point)
+
+
+def _scalars(column: Column) -> list[Scalar]:
+    values = column.scalars
+    return (
+        values if column.is_machine else [ball(each) if isinstance(each, Expr) else each for each in values]
+    )
+
+
+def _is_settled(value: arb) -> bool:
+    return value.is_finite() and (value.is_exact() or value.rel_accuracy_bits() > 8)
+
+
+def _settle(problem: Problem, observable: Expr, index: int) -> Scalar:
+    """Where balls cannot tell, as for `floor(sqrt(x))` at 4, substitute exactly first."""
+    try:
+        value = value_at(problem, observable, index)
+    except (TypeError, ZeroDivisionError):  # SymPy refuses to compare what is undefined.
+        value = sympy.nan
+    if value.is_Rational:
+        return fmpq(value.p, value.q)
+    if value.has(sympy.nan, sympy.zoo, sympy.I) or not (enclosure := ball(value)).is_finite():
+        raise InputError(
+            f"{quoted(observable)} has no finite real value at the point {quoted(problem.support[index])}. "
+            "Remove the point, or define the value there with Piecewise."
+        )
+    return enclosure
+
+
+def check_magnitude(observable: Observable, largest: arb) -> None:
+    if not largest.is_zero() and not abs(log2(largest)) <= MAX_MAGNITUDE_BITS:
+        raise InputError(f"{quoted(observable)} takes values of more than 100,000 digits. Rescale it.")
+
+
+class Approximation(NamedTuple):
+    values: Floats
+    errors: Floats
+    """An estimate of each value's absolute error."""
+
+
+def approximate(problem: Problem, observable: Observable) -> Approximation:
+    """The observable at each point in floats, which may overflow or underflow.
+
+    A large support is evaluated by NumPy, twice more with every rounding nudged. Points at which the runs
+    disagree, through cancellation or an undefined value, are evaluated rigorously instead.
+    """
+    if isinstance(observable, Column):
+        return Approximation(observable.floats, EPSILON * np.abs(observable.floats))
+    size = len(problem.support)
+    values, errors, doubtful = np.zeros(size), np.zeros(size), np.arange(size)
+    if size > 64 and all(
+        node.func in _NUMPY or node.is_Atom for node in sympy.preorder_traversal(observable)
+    ):
+        columns = dict(zip(problem.variables, problem.support.columns))
+        with np.errstate(all="ignore"):
+            runs = [_in_floats(observable, columns, nudge) + values for nudge in (0, 1, -1)]
+            values = runs[0]
+            errors = np.maximum(abs(runs[1] - values), abs(runs[2] - values)) + EPSILON * abs(values)
+            typical = np.median(np.nan_to_num(abs(values[:: size // 64]), posinf=0))
+            reliable = np.isfinite(values) & (errors <= 1024 * EPSILON * np.maximum(abs(values), typical))
+        doubtful = np.flatnonzero(~reliable)
+    if len(doubtful):
+        with precision(192):
+            exact = balls(tabulate(problem.restricted_to(doubtful), observable))
+            values[doubtful] = [float(value) for value in exact]
+            errors[doubtful] = EPSILON * abs(values[doubtful]) + [float(value.rad()) for value in exact]
+    return Approximation(values, errors)
+
+
+def _in_floats(expression: Any, columns: Mapping[Symbol, Column], nudge: int) -> Any:
+    """Evaluate with each result moved by `nudge` places, in opposite directions for neighbouring arguments."""
+    if expression.is_Integer and abs(expression.p) < 2**53:
+        return np.float64(expression.p)
+    if expression.is_Symbol:
+        value = columns[expression].floats
+    elif expression.is_Atom:
+        with precision(64):
+            value = np.float64(float(ball(expression)))
+    else:
+        arguments = (
+            _in_floats(each, columns, nudge * (-1) ** turn) for turn, each in enumerate(expression.args)
+        )
+        value = _NUMPY[expression.func](*arguments)
+    return value * (1 + nudge * EPSILON) if nudge else value
+
+
+_NUMPY: dict[Any, Callable[..., Any]] = {
+    sympy.Add: lambda *terms: reduce(operator.add, terms),
+    sympy.Mul: lambda *factors: reduce(operator.mul, factors),
+    sympy.Pow: np.power,
+    sympy.Abs: np.abs,
+    sympy.Max: lambda *values: reduce(np.maximum, values),
+    sympy.Min: lambda *values: reduce(np.minimum, values),
+    **{getattr(sympy, name): getattr(np, name) for name in ["exp", "log", "sin", "cos", "tan", "atan"]},
+    **{getattr(sympy, name): getattr(np, name) for name in ["sinh", "cosh", "tanh", "asinh"]},
+}
+
+
+def positive_points(problem: Problem) -> NDArray[np.intp] | None:
+    """The points with a positive prior, or None if all have one. The others get probability 0."""
+    if problem.prior is None or isinstance(problem.prior, sympy.exp):
+        return None
+    values, errors = approximate(problem, problem.prior)
+    keep = values > 4 * errors
+    doubtful = np.flatnonzero(~keep)
+    if len(doubtful):
+        part = problem.restricted_to(doubtful)
+        with precision(192):
+            for index, weight in zip(doubtful, tabulate(part, part.prior)):
+                keep[index] = weight > 0
+                if not (keep[index] or weight == 0):
+                    raise InputError(
+                        f"The prior is {'negative' if weight < 0 else 'too close to 0 to tell'} at the point "
+                        f"{quoted(problem.support[index])}. Weights must be 0 or more."
+                    )
+    if not keep.any():
+        raise InputError("The prior is 0 everywhere. Give at least one point a positive weight.")
+    return None if keep.all() else np.flatnonzero(keep)
