@@ -14,12 +14,17 @@ class InputError(MaxEntError, ValueError):
 class InfeasibleError(MaxEntError):
     """No distribution meets the targets.
 
-    `witness` is a function that is never negative on the support, yet has a negative mean under the targets.
+    `witness` is a SymPy expression that is never negative on the support, yet has a negative mean under the
+    targets. `combination` holds its exact coefficients, one per constraint of `problem`, as they were checked.
     """
 
-    def __init__(self, message: str, witness: Any = None) -> None:
+    def __init__(
+        self, message: str, witness: Any = None, combination: Any = None, problem: Any = None
+    ) -> None:
         super().__init__(message)
         self.witness = witness
+        self.combination = combination
+        self.problem = problem
 
 
 class NoMaximizerError(MaxEntError):

@@ -1,0 +1,173 @@
+"""The search in float64, with an estimate of how far the answer may be off. The estimate is not a proof."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+from flint import arb
+
+from maxent_sym.certify.basis import Basis, Chebyshev, Frame, Scaled
+from maxent_sym.certify.tables import basis_for, has_all_powers, log_prior, table_for, target_box
+from maxent_sym.model.precision import precision
+from maxent_sym.model.problem import Problem
+from maxent_sym.model.tabulation import EPSILON, Floats, approximate
+from maxent_sym.numeric.arithmetic import FLOATS, Array
+from maxent_sym.numeric.grid import ChebyshevMatrix, Grid, Matrix, grid_from_balls
+from maxent_sym.numeric.newton import Descent, Stop, exponents_at, weigh
+from maxent_sym.numeric.ranges import descend
+from maxent_sym.symbolic.equations import Formulation
+
+_COARSE_POINTS = 2000
+_MAX_STEPS = 80
+_MAX_NOISE = 4096 * EPSILON
+
+
+class FloatGrid(NamedTuple):
+    basis: Basis
+    grid: Grid
+    value_noise: Array
+    """The error in `t` for Chebyshev features. Otherwise the error in each feature."""
+    weight_noise: Array
+    """The error in the log weights."""
+
+
+class Estimate(NamedTuple):
+    """A point near the dual's minimum, and estimates of its absolute errors that lean high."""
+
+    coefficients: Floats
+    errors: Floats
+    means: Floats
+    probabilities: Floats
+    dual: float
+    entropy: float
+    prior_spread: float
+    """The mean absolute deviation of `ln q`, which scales the entropy's error."""
+    dual_error: float
+    drift: float
+    """The error in `ln p`."""
+    inverse: Floats
+    """The inverse Hessian, among the features that bind."""
+
+
+def float_grid(problem: Problem) -> FloatGrid:
+    """The problem in floats. Where floats would lose the features to cancellation, balls compute them."""
+    with np.errstate(all="ignore"), precision(96):
+        log_weights, weight_noise = _log_prior(problem)
+        found = _chebyshev(problem) if has_all_powers(problem) else _scaled(problem)
+        if found is None:
+            basis = basis_for(problem)
+            grid = grid_from_balls(FLOATS, table_for(problem, basis), None, target_box(problem, basis), 53)
+            return FloatGrid(basis, grid._replace(log_weights=log_weights), EPSILON, weight_noise)
+        basis, features, noise = found
+        lows, highs = map(FLOATS.from_balls, target_box(problem, basis))
+    return FloatGrid(basis, Grid(FLOATS, features, log_weights, lows, highs, EPSILON), noise, weight_noise)
+
+
+def _chebyshev(problem: Problem) -> tuple[Basis, Matrix, Array] | None:
+    basis = basis_for(problem)
+    assert isinstance(basis, Chebyshev)
+    noise = EPSILON * (1 + 2 ** min(basis.frame.remoteness, 60))
+    t = (problem.support.columns[0].floats - float(basis.frame.centre)) * float(basis.frame.scale)
+    if noise > _MAX_NOISE or not 1e-290 < basis.frame.scale < 1e290:
+        return None
+    return basis, ChebyshevMatrix.at(FLOATS, t, len(basis.orders)), noise
+
+
+def _scaled(problem: Problem) -> tuple[Basis, Matrix, Array] | None:
+    rows = np.empty((len(problem.constraints), len(problem.support)))
+    frames, noise = [], []
+    for row, constraint in zip(rows, problem.constraints):
+        values, errors = approximate(problem, constraint.observable)
+        low, high, error = values.min(), values.max(), errors.max()
+        if not (1e-290 < high - low < 1e290 and error < _MAX_NOISE * (high - low)):
+            return None
+        frames.append(frame := Frame.around(arb(low), arb(high)))
+        np.multiply(values - float(frame.centre), float(frame.scale), out=row)
+        noise.append(EPSILON + error * float(frame.scale))
+    return Scaled(tuple(frames)), Matrix(FLOATS, rows), np.array(noise)
+
+
+def _log_prior(problem: Problem) -> tuple[Floats | None, Array]:
+    if problem.prior is None:
+        return None, 0.0
+    values, errors = approximate(problem, problem.prior)
+    logs, noise = np.log(values), errors / values
+    doubtful = np.flatnonzero(~((values > 1e-290) & (noise < _MAX_NOISE)))
+    if len(doubtful):
+        logs[doubtful], noise[doubtful] = FLOATS.from_balls(log_prior(problem.restricted_to(doubtful))), 0
+    return logs, noise + EPSILON * abs(logs)
+
+
+def search(grid: Grid, formulation: Formulation, start: Floats | None = None) -> Descent:
+    """Newton from `start`. By default it starts from the prior, or from the answer on a sample of the points."""
+    with np.errstate(all="ignore"):
+        if start is None:
+            start = _coarse_start(grid, formulation)
+        return descend(grid, formulation, start, 1e-7, _MAX_STEPS)
+
+
+def _coarse_start(grid: Grid, formulation: Formulation) -> Floats:
+    assert isinstance(grid.features, Matrix)
+    order, count = grid.features.rows.shape
+    stride = count // max(_COARSE_POINTS, 20 * order) | 1
+    if stride >= 5:
+        sample = slice(stride // 2, None, stride)
+        features = grid.features._replace(rows=np.ascontiguousarray(grid.features.rows[:, sample]))
+        weights = None if grid.log_weights is None else grid.log_weights[sample]
+        coarse = grid._replace(features=features, log_weights=weights)
+        result = descend(coarse, formulation, np.zeros(order), 1e-2, _MAX_STEPS)
+        if result.stop == Stop.CONVERGED:
+            return result.coefficients
+    return np.zeros(order)
+
+
+def estimate(floats: FloatGrid, coefficients: Floats) -> Estimate | None:
+    """Propagate the residual and every rounding error through the inverse Hessian, afresh at `coefficients`.
+
+    Returns None unless the theorem in `certify.minimum` holds with room to spare. A small residual alone
+    shows nothing: near a boundary, or at high order, the inverse Hessian is huge.
+    """
+    grid, size = floats.grid, len(coefficients)
+    exponents = exponents_at(grid, coefficients)
+    p, sums = weigh(grid, exponents)
+    p /= sums.total
+    means, second = grid.features.sums(p, 2)
+    hessian = second - np.outer(means, means)
+    try:
+        factor = np.linalg.inv(np.linalg.cholesky(hessian))
+    except np.linalg.LinAlgError:
+        return None
+    inverse = factor.T @ factor
+    if not 100 * size * EPSILON * inverse.trace() < 1:
+        return None
+
+    # Errors at different points are independent, so they average out over the points that carry weight.
+    spread = min(1.0, 4 * math.sqrt(p @ p))
+    value_noise = floats.value_noise * (
+        np.arange(1, size + 1) ** 2 if isinstance(floats.basis, Chebyshev) else 1
+    )
+    noise = spread * value_noise + EPSILON * (4 + math.sqrt(len(p)) / 16)
+    exponent_noise = abs(coefficients) @ (value_noise + EPSILON * np.ones(size)) + 2 * EPSILON
+    weight_noise = 0 if grid.log_weights is None else np.max(floats.weight_noise, where=p > 0, initial=0)
+    mean_noise = spread * exponent_noise + weight_noise
+
+    slack = (grid.lows != grid.highs) & (coefficients == 0)
+    targets = np.where(slack, means, np.where(coefficients < 0, grid.highs, grid.lows))
+    if slack.any():
+        binding = np.ix_(~slack, ~slack)
+        inverse = np.zeros_like(hessian)
+        inverse[binding] = np.linalg.inv(hessian[binding])
+    scales = np.sqrt(inverse.diagonal())
+    errors = abs(inverse) @ (abs(means - targets) + noise) + scales * mean_noise
+    drift = 2 * errors.sum() + exponent_noise + weight_noise
+    margin = np.minimum(means - grid.lows, grid.highs - means)
+    if not drift < 1e-3 or (slack & (margin < drift + noise)).any():
+        return None
+
+    dual = sums.shift + math.log(sums.total) - coefficients @ targets
+    dual_error = mean_noise + abs(coefficients) @ noise + 4 * EPSILON * (1 + abs(sums.shift))
+    entropy, prior_spread = dual, 0.0
+    if grid.log_weights is not None:
+        entropy -= (mean_log := p @ grid.log_weights)
+        prior_spread = p @ abs(grid.log_weights - mean_log)
+    return Estimate(coefficients, errors, targets, p, dual, entropy, prior_spread, dual_error, drift, inverse)

@@ -1,0 +1,64 @@
+"""Newton at many digits. The precision doubles with each step, and rises further if rounding gets in the way."""
+
+import logging
+from collections.abc import Callable
+from typing import NamedTuple
+
+from flint import arb
+
+from maxent_sym.errors import UndecidedError
+from maxent_sym.model.balls import log2
+from maxent_sym.numeric.arithmetic import Arithmetic, Backend, working
+from maxent_sym.numeric.grid import Grid
+from maxent_sym.numeric.newton import Stop
+from maxent_sym.numeric.ranges import descend
+from maxent_sym.symbolic.equations import Formulation
+
+_log = logging.getLogger(__name__)
+MAX_STEPS = 5000
+MAX_GUARD_BITS = 1 << 17
+
+
+class Candidate(NamedTuple):
+    coefficients: list[arb]
+    accuracy: float
+    """The estimated number of correct bits after the point, or 0 before Newton has converged."""
+    guard: int = 64
+    """Bits to carry beyond the accuracy sought, for the Hessian's condition."""
+
+
+class Route(NamedTuple):
+    formulation: Formulation
+    backend: Backend
+
+
+class Diverged(Exception):
+    """The dual is unbounded below on this grid."""
+
+
+def refine(
+    grid_at: Callable[[Arithmetic, int], Grid], table_guard: int, route: Route, start: Candidate, goal: int
+) -> Candidate:
+    """Improve `start` to about `goal` bits. `grid_at` builds the problem in an arithmetic of so many bits."""
+    (coefficients, accuracy, guard), steps = start, 0
+    while accuracy < goal:
+        aim = int(min(goal, max(2 * accuracy, 48)))
+        _log.info("working with %d digits", (aim + guard) * 0.3)
+        with working(route.backend, aim + guard, table_guard) as arithmetic:
+            # Short of the goal, one step at each precision is enough.
+            tolerance = arithmetic.from_balls([arb((1, -(aim // 2 + 2 if aim == goal else aim // 3)))])[0]
+            grid, point = grid_at(arithmetic, aim + guard), arithmetic.from_balls(coefficients)
+            result = descend(grid, route.formulation, point, tolerance, MAX_STEPS - steps)
+            coefficients, steps = arithmetic.to_balls(result.coefficients), steps + result.steps
+            if result.stop == Stop.CONVERGED:
+                accuracy = min(aim, -2 * log2(arithmetic.to_balls([result.last_step])[0]))
+                continue
+        if result.stop == Stop.UNBOUNDED:
+            raise Diverged
+        guard *= 2
+        if result.stop == Stop.EXHAUSTED or steps >= MAX_STEPS or guard > MAX_GUARD_BITS:
+            raise UndecidedError(
+                f"Newton's method did not settle within {MAX_STEPS:,} steps and {MAX_GUARD_BITS:,} guard bits. "
+                'The targets lie extremely near the boundary. Try fewer constraints, or formulation="dual".'
+            )
+    return Candidate(coefficients, accuracy, guard)

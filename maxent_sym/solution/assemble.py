@@ -1,0 +1,148 @@
+"""From the checker's balls, or from a float estimate, to a `Solution`."""
+
+import math
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
+
+import mpmath
+import numpy as np
+from flint import arb, arb_mat
+
+from maxent_sym.certify.basis import Basis
+from maxent_sym.certify.enclosure import Enclosure, Proposal
+from maxent_sym.certify.finite import with_constraints
+from maxent_sym.certify.minimum import Neighbourhood
+from maxent_sym.certify.witness import Face
+from maxent_sym.errors import InputError
+from maxent_sym.model.balls import largest, to_mpf
+from maxent_sym.model.evaluation import ball
+from maxent_sym.model.precision import precision
+from maxent_sym.model.problem import Problem
+from maxent_sym.numeric.floats import Estimate
+from maxent_sym.numeric.refine import Route
+from maxent_sym.solution.accuracy import FLOAT_DIGITS, extra_digits, surviving_digits
+from maxent_sym.solution.solution import ErrorBounds, Solution, Status
+
+
+class Request(NamedTuple):
+    problem: Problem
+    digits: int | None
+    route: Route
+
+
+def assemble(
+    request: Request, face: Face, proposal: Proposal, enclosure: Enclosure, *, proved: bool
+) -> Solution:
+    """`proved` says whether the balls came from the checker."""
+    problem, digits, route = request
+    number: Callable[[arb], Any] = _float if digits is None else _mpf
+    multipliers, log_partition = enclosure.multipliers, enclosure.log_partition
+    redundant = dict(proposal.relations)
+    kept = [k for k in range(len(multipliers)) if k not in redundant]
+    solved = [multipliers[k] for k in kept]
+    interior = not face.is_boundary
+    with precision(64):
+        errors = ErrorBounds(
+            tuple(map(_bound, multipliers)) if interior else None,
+            _bound(log_partition) if interior else None,
+            _bound(enclosure.entropy),
+            _bound(enclosure.objective),
+            _relative_bound(enclosure),
+        )
+    vector = np.array if digits is None else tuple
+    return Solution(
+        problem=problem,
+        status=Status.INTERIOR if interior else Status.BOUNDARY,
+        multipliers=vector([number(each) for each in multipliers]) if interior else None,
+        log_partition=number(log_partition) if interior else None,
+        entropy=number(enclosure.entropy),
+        objective=number(enclosure.objective),
+        probabilities=_probabilities(request, face, enclosure.probabilities),
+        digits=digits or FLOAT_DIGITS,
+        certified=proved and digits is not None,
+        errors=errors,
+        extra_digits=extra_digits(enclosure.basis, solved),
+        surviving_digits=surviving_digits(
+            with_constraints(problem, kept), enclosure.basis, enclosure.near.inverse, solved
+        )
+        if interior
+        else None,
+        proposal=proposal,
+        formulation=route.formulation,
+        backend=route.backend,
+    )
+
+
+def estimated_enclosure(problem: Problem, basis: Basis, estimate: Estimate) -> Enclosure | None:
+    """Balls whose radii are float estimates, or None if they do not promise the digits of a default solve."""
+    size = len(estimate.coefficients)
+    with precision(64 + basis.loss + basis.guard):
+        coefficients = list(map(arb, estimate.coefficients.tolist(), estimate.errors.tolist()))
+        multipliers = basis.multipliers(coefficients)
+        objective = arb(estimate.dual, estimate.dual_error)
+        entropy = arb(estimate.entropy, estimate.dual_error + estimate.drift * estimate.prior_spread)
+        # ln Omega is the dual plus lambda . mu, and lambda . mu = coefficients . (E g - offsets).
+        offsets = basis.image([arb(0)] * size)
+        terms = zip(coefficients, estimate.means.tolist(), offsets)
+        log_partition = sum((each * (mean - offset) for each, mean, offset in terms), objective)
+        numbers = (*multipliers, objective, entropy, log_partition)
+        if not all(each.rad() * _FLOAT_MARGIN <= abs(each.mid()) for each in numbers):
+            return None
+    if not estimate.drift * _FLOAT_MARGIN <= 1:
+        return None
+    near = Neighbourhood([], arb(0), arb_mat(size, size, estimate.inverse.ravel().tolist()))
+    drift = arb(estimate.drift)
+    return Enclosure(
+        multipliers, log_partition, objective, entropy, drift, basis, near, estimate.probabilities
+    )
+
+
+_FLOAT_MARGIN = 4 * 10**FLOAT_DIGITS
+
+
+def spread(values: Sequence[Any], kept: Sequence[int], count: int, zero: Any) -> list[Any]:
+    placed = dict(zip(kept, values, strict=True))
+    return [placed.get(k, zero) for k in range(count)]
+
+
+def _probabilities(request: Request, face: Face, values: Any) -> Any:
+    if values is None:
+        return None
+    if request.digits is None:
+        values, zero = np.asarray(values, dtype=float), 0.0
+    else:
+        values, zero = np.fromiter(map(to_mpf, values), dtype=object), mpmath.mpf(0)
+    if face.points is not None:
+        on_face, values = values, np.full(len(request.problem.support), zero, dtype=values.dtype)
+        values[face.points] = on_face
+    return values if request.digits is None else tuple(values)
+
+
+def _mpf(value: arb) -> Any:
+    return mpmath.mpf(0) if value.contains(0) else to_mpf(value)
+
+
+def _float(value: arb) -> float:
+    if value.contains(0):
+        return 0.0
+    if not 1e-307 < abs(result := float(value)) < math.inf:
+        raise InputError(
+            f"The answer holds the number {mpmath.nstr(to_mpf(value), 3)}, which is outside the range of floats. "
+            "Pass digits=15 (--digits 15), or rescale the problem."
+        )
+    return result
+
+
+def _bound(value: arb) -> Any:
+    """The most by which the reported number can miss."""
+    return to_mpf(value.abs_upper() if value.contains(0) else value.rad())
+
+
+def _relative_bound(enclosure: Enclosure) -> Any:
+    if enclosure.probabilities is None:
+        return None
+    if enclosure.probabilities.dtype != object:
+        return to_mpf(enclosure.drift)
+    return to_mpf(
+        arb((1, 2 - min(min(each.rel_accuracy_bits() for each in enclosure.probabilities), 1 << 24)))
+    )
