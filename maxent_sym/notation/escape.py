@@ -13,7 +13,8 @@ from maxent_sym.model.text import printable
 
 _GREEK_NAMES = (
     "alpha beta gamma delta varepsilon zeta eta theta iota kappa lambda mu nu xi pi rho varsigma sigma tau "
-    "upsilon varphi chi psi omega epsilon phi vartheta Gamma Delta Theta Lambda Xi Pi Sigma Upsilon Phi Psi Omega"
+    "upsilon varphi chi psi omega epsilon phi vartheta "
+    "Gamma Delta Theta Lambda Xi Pi Sigma Upsilon Phi Psi Omega"
 )
 GREEK = dict(zip("αβγδεζηθικλμνξπρςστυφχψωϵϕϑΓΔΘΛΞΠΣΥΦΨΩ", _GREEK_NAMES.split(), strict=True))
 """The name of each Greek letter that LaTeX has a command for."""
@@ -75,7 +76,9 @@ def math_text(text: str, font: str = "text") -> str:
     pieces = []
     for is_plain, run in groupby(_settable(text), _PLAIN.__contains__):
         if is_plain:
-            pieces += [rf"\{font}{{{part}}}" for part in _LIGATURE.sub("\\1\n", "".join(run)).split("\n")]
+            # Lines can break between the groups, and no ligature forms across them.
+            parts = re.findall(".{1,16}", _LIGATURE.sub("\\1\n", "".join(run)))
+            pieces += [rf"\{font}{{{part}}}" for part in parts]
         else:
             pieces += [_ESCAPED.get(character) or f"{{{_SIGNS[character]}}}" for character in run]
     return "".join(pieces)

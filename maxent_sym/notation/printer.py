@@ -1,7 +1,8 @@
 r"""SymPy terms as an author writes them, with one reading each.
 
-A sum, a product, a derivative operator or a logarithm without brackets reaches to the end of its term, so it is
-printed bare only as the last factor. An integral ends at its `\mathrm{d}x`. A function's bracket touches its name.
+A sum, a product, a derivative operator or a logarithm without brackets reaches to the end of its term, so
+it is printed bare only as the last factor. An integral ends at its `\mathrm{d}x`. A function's bracket
+touches its name.
 """
 
 import re
@@ -19,14 +20,14 @@ from maxent_sym.notation.escape import GREEK, math_text
 from maxent_sym.notation.width import width
 
 _LONG_EXPONENT = 13  # ems
-_RELATIONS = {"==": "=", "!=": r"\ne", "<=": r"\le", ">=": r"\ge", "<": "<", ">": ">"}
+RELATIONS = {"==": "=", "!=": r"\ne", "<=": r"\le", ">=": r"\ge", "<": "<", ">": ">"}
 _TALL = re.compile(r"\\(frac|sum|prod|int|binom|left|begin)(?![a-zA-Z])|\^")
 _SUBSCRIPTED = re.compile(r"([^\W\d_]+)(?:_([^\W_]+)|([0-9]+))")
 _OPERATORS = (Sum, Product, Integral)
 
 
 def to_latex(expression: Any, *, room: float = inf) -> str:
-    r"""Math-mode LaTeX for amsmath and amssymb. What is wider than `room` ems is written so that it can be broken.
+    r"""Math-mode LaTeX for amsmath. What is wider than `room` ems is written so that lines can break in it.
 
     >>> from sympy import IndexedBase, log, symbols
     >>> p, (i, n) = IndexedBase("p"), symbols("i n")
@@ -94,7 +95,7 @@ def _name_of(factor: Expr) -> str:
 
 
 def _factor_order(factor: Expr) -> tuple[Any, ...]:
-    """Constants, coefficients, weights, other names, brackets, functions, and last what reaches to the right."""
+    """Constants, coefficients, weights, other names, brackets, functions, and then what reaches rightward."""
     base = factor.base if factor.is_Pow else factor
     if factor.is_number and not factor.has(sympy.Function) and not base.is_Add:
         return 0, not factor.is_Number, factor.is_Pow
@@ -125,6 +126,22 @@ def _ordered_terms(total: Add) -> list[Expr]:
 
 def _canonical(term: Expr) -> Any:
     return not term.is_Number, cmp_to_key(Basic.compare)(term)
+
+
+def _under_one_root(above: list[Expr], below: list[Expr]) -> tuple[list[Expr], list[Expr]]:
+    """SymPy spreads `1 / sqrt(2 pi v)` over four factors. Gathered again, it is the same term."""
+    roots = [factor for factor in below if factor.is_Pow and factor.exp is S.Half]
+    if sympy.sqrt(sympy.pi) not in roots or sum(not root.is_number for root in roots) > 1:
+        return above, below
+    radicands = [root.base for root in roots]
+    whole = Mul(*(factor for factor in below if factor.is_Integer))
+    for root in [factor for factor in above if factor.is_Pow and factor.exp is S.Half]:
+        if root.base.is_Integer and whole % root.base == 0:
+            above = [factor for factor in above if factor is not root]
+            radicands, whole = [root.base, *radicands], whole / root.base
+    root = sympy.Pow(Mul._from_args(radicands), S.Half, evaluate=False)
+    rest = [factor for factor in below if factor not in roots and not factor.is_Integer]
+    return above, [*[whole] * (whole != 1), root, *rest]
 
 
 class _Printer(LatexPrinter):
@@ -170,6 +187,7 @@ class _Printer(LatexPrinter):
                 )
             else:
                 above.append(factor)
+        above, below = _under_one_root(above, below)
         if not below:
             return self.factors(above)
         after = [] if Mul._from_args(below).has(*_OPERATORS) else [e for e in above if self.stands_after(e)]
@@ -219,7 +237,12 @@ class _Printer(LatexPrinter):
             return rf"\sqrt{{{latex}}}"
         if not (_is_simple(base) or isinstance(base, sympy.Abs)):
             latex = bracket(latex)
-        return f"{latex}^{_script(self.exponent(exponent))}"
+        if width(above := self.exponent(exponent)) > self.room:
+            return r"\operatorname{pow}" + bracket(f"{latex}, {above}")
+        return f"{latex}^{_script(above)}"
+
+    def _print_Abs(self, term: Expr, exp: Any = None) -> str:
+        return rf"\left|{self._print(term.args[0])}\right|"
 
     def exponent(self, term: Expr) -> str:
         return f"{term.p}/{term.q}" if term.is_Rational and term.q != 1 else self._print(term)
@@ -249,6 +272,9 @@ class _Printer(LatexPrinter):
         )
 
     _print_Mod = _print_Max = _print_Min = _print_Function
+
+    def _print_loggamma(self, term: Expr, exp: Any = None) -> str:
+        return r"\ln" + bracket(self._print_gamma(term))
 
     def _print_gamma(self, term: Expr, exp: Any = None) -> str:
         return rf"\Gamma{bracket(self._print(term.args[0]))}"
@@ -304,7 +330,7 @@ class _Printer(LatexPrinter):
         return rf"\left. {self.operand(term.expr)} \right|_{{{at}}}"
 
     def _print_Relational(self, relation: sympy.Rel) -> str:
-        return f"{self._print(relation.lhs)} {_RELATIONS[relation.rel_op]} {self._print(relation.rhs)}"
+        return f"{self._print(relation.lhs)} {RELATIONS[relation.rel_op]} {self._print(relation.rhs)}"
 
     def _print_Interval(self, interval: sympy.Interval) -> str:
         if interval == S.Reals:

@@ -1,0 +1,1 @@
+"""Documents: one model, printed as LaTeX, Markdown, PDF or terminal text."""

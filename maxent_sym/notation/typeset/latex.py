@@ -1,0 +1,139 @@
+"""A document as LaTeX. The body needs only amsmath and amssymb."""
+
+import re
+import textwrap
+import unicodedata
+from collections.abc import Iterator
+from itertools import zip_longest
+
+from sympy import Basic
+
+from maxent_sym.notation.typeset.breaking import extent, layout, lines_of
+from maxent_sym.notation.typeset.document import (
+    Block,
+    Display,
+    Document,
+    Heading,
+    Items,
+    Label,
+    Paragraph,
+    Table,
+)
+from maxent_sym.notation.escape import latex_text
+from maxent_sym.notation.printer import to_latex
+from maxent_sym.notation.width import width
+from maxent_sym.proof.verdict import Prose
+
+# In ems: the text width of the preamble below, and that of the standard classes, which a fragment must fit.
+PAGE, FRAGMENT_PAGE = 42.0, 32.0
+_NUMBER, _GAP, _NARROWEST_REASON = 3.0, 2.0, 9.0
+_TABLE_LINES = 24
+
+_PREAMBLE = r"""\documentclass[11pt]{article}
+\usepackage[T1]{fontenc}
+\usepackage{lmodern}
+\usepackage{amsmath,amssymb}
+\usepackage[a4paper,margin=24mm]{geometry}
+"""
+
+
+def as_latex(document: Document, *, fragment: bool = False) -> str:
+    """A whole file for pdflatex, or a `fragment` to `\\input` into another."""
+    body = [_block(block, FRAGMENT_PAGE if fragment else PAGE) for block in document.blocks]
+    # A display continues its paragraph, so no blank line stands before it.
+    gaps = ["\n" if isinstance(block, Display) else "\n\n" for block in document.blocks]
+    settings = r"\allowdisplaybreaks \emergencystretch=20em \parindent=0pt \parskip=\smallskipamount"
+    text = settings + "".join(gap + block for gap, block in zip(gaps, body))
+    if fragment:
+        return f"% Needs \\usepackage{{amsmath,amssymb}}.\n\\begingroup\n{text}\n\\par\\endgroup\n"
+    front = rf"\title{{{_words(document.title)}}}" + "\n\\author{}\n\\date{}\n"
+    return f"{_PREAMBLE}\n{front}\n\\begin{{document}}\n\\maketitle\n\\vspace{{-4em}}\n{text}\n\n\\end{{document}}\n"
+
+
+def _block(block: Block, room: float) -> str:
+    match block:
+        case Heading(title):
+            return rf"\section{{{_words(title)}}}"
+        case Paragraph(text, lead, claim=True):
+            return _filled(rf"\medskip \textbf{{{_words(lead)}}} \textit{{{_prose(text)}}}")
+        case Paragraph(text, lead):
+            return _filled((rf"\textit{{{_words(lead)}}} " if lead else "") + _prose(text))
+        case Items(items):
+            entries = (_filled(rf"\item\relax {_prose(item)}") for item in items)
+            return "\n".join([r"\begin{itemize}\itemsep=0pt", *entries, r"\end{itemize}"])
+        case Display():
+            return _display(block, room)
+    return "\n".join(_tabulars(block, room))
+
+
+def _display(display: Display, room: float) -> str:
+    room -= _NUMBER * display.numbered
+    lines = layout(display, room)
+    spare = room - extent(lines) - _GAP
+    beside = spare >= _NARROWEST_REASON
+    if beside:
+        longest = max(_prose_width(line.reason) for line in lines if line.reason or line is lines[0])
+        reason_room = min(spare, longest)
+    else:
+        reason_room = room - max(width(line.left) for line in lines) - 3
+    rows = []
+    for line in lines:
+        row = f"{line.left} &{line.right}".strip()
+        unnumbered = r" \notag" * display.numbered
+        if line.reason:
+            reason = _prose(line.reason, reason_room - 1)
+            box = rf"\parbox{{{reason_room:.0f}em}}{{\raggedright\small {reason}}}"
+            row += f"\n  && {box}" if beside else rf" \\*{chr(10)}  &\qquad {box}{unnumbered}"
+        rows.append(row if line.ends else row + unnumbered)
+    name = "align" if display.numbered else "align*"
+    return "\n".join([rf"\begin{{{name}}}", " \\\\\n".join(rows), rf"\end{{{name}}}"])
+
+
+def _tabulars(table: Table, room: float) -> Iterator[str]:
+    """A tabular cannot cross a page, so a long table is set as several."""
+    natural = [max(width(to_latex(cell)) for cell in column) for column in zip(table.header, *table.rows)]
+    room -= 2 * len(natural) + 1
+    rooms = list(natural)
+    for count, place in enumerate(sorted(range(len(natural)), key=natural.__getitem__)):
+        rooms[place] = min(natural[place] + 2, room / (len(natural) - count))
+        room -= rooms[place]
+
+    def printed(cells: tuple[Basic, ...]) -> list[str]:
+        columns = [[f"${line}$" for line in lines_of(cell, space)] for cell, space in zip(cells, rooms)]
+        return [" & ".join(line) + r" \\" for line in zip_longest(*columns, fillvalue="")]
+
+    lines = [line for row in table.rows for line in printed(row)]
+    opening = rf"\begin{{center}}\renewcommand{{\arraystretch}}{{1.2}}\begin{{tabular}}{{{'l' * len(rooms)}}}"
+    for start in range(0, len(lines), _TABLE_LINES):
+        head = [opening, r"\hline", *printed(table.header), r"\hline"]
+        yield "\n".join(
+            [*head, *lines[start : start + _TABLE_LINES], r"\hline", r"\end{tabular}\end{center}"]
+        )
+
+
+def _prose(prose: Prose, room: float = 20) -> str:
+    def inline(term: Basic) -> str:
+        if isinstance(term, Label):
+            return _words(term.text)
+        return r"\allowbreak".join(f"${line}$" for line in lines_of(term, room))
+
+    return prose.render(_words, inline)
+
+
+def _prose_width(prose: Prose | None) -> float:
+    parts = prose.parts() if prose else ()
+    return 1 + sum(0.45 * len(part) if isinstance(part, str) else width(to_latex(part)) for part in parts)
+
+
+def _words(text: str) -> str:
+    """Escaped text, in which a word that could overflow a line may break anywhere."""
+
+    def word(match: re.Match[str]) -> str:
+        whole = latex_text(match[0])
+        return whole if len(whole) <= 30 else r"\allowbreak{}".join(map(latex_text, match[0]))
+
+    return re.sub(r"[^ ]+", word, unicodedata.normalize("NFC", text))
+
+
+def _filled(paragraph: str) -> str:
+    return textwrap.fill(paragraph, 110, break_long_words=False, break_on_hyphens=False)

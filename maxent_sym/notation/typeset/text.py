@@ -1,0 +1,131 @@
+"""A document as plain text for a terminal. Formulas keep the order and the notation of their LaTeX."""
+
+import re
+import textwrap
+from collections.abc import Iterator
+from itertools import count
+
+from sympy import Basic
+
+from maxent_sym.model.text import printable
+from maxent_sym.notation.typeset.document import Block, Display, Document, Heading, Items, Label, Paragraph
+from maxent_sym.notation.printer import to_latex
+from maxent_sym.notation.width import TOKEN
+from maxent_sym.proof.verdict import Prose
+
+COLUMNS = 100
+
+_SCAN = re.compile(rf" |{TOKEN.pattern}")
+_GLUE = "\N{NO-BREAK SPACE}"
+_FONTS = {"text", "textit", "mathrm", "mathit", "mathbb", "mathbf", "mathcal", "operatorname"}
+_WORDS = {
+    **dict.fromkeys(["left", "right", "displaystyle", "!"], ""),
+    **dict.fromkeys([*",;: ", "quad", "qquad"], " "),
+    **dict.fromkeys(["ldots", "dots", "cdots"], "..."),
+    **dict.fromkeys(["lvert", "rvert"], "|"),
+    **{"le": "<=", "ge": ">=", "ne": "!=", "approx": "~", "to": "->", "pm": "+-", "infty": "oo"},
+    **{"cdot": "*", "times": "x", "partial": "d", "nabla": "grad", "\\": "; ", "wedge": "and", "vee": "or"},
+    **{"lfloor": "floor(", "rfloor": ")", "lceil": "ceil(", "rceil": ")", "langle": "<", "rangle": ">"},
+}
+
+
+def to_text(term: Basic) -> str:
+    """One line of ASCII.
+
+    >>> from sympy import Symbol, exp
+    >>> to_text(exp(Symbol("lambda_1") * Symbol("x") ** 2) / (1 + Symbol("Omega")))
+    'e^(lambda_1 x^2)/(Omega + 1)'
+    """
+    if isinstance(term, Label):
+        return printable(term.text)
+    latex = re.sub(r"\\left\.|\{\}", "", to_latex(term))
+    latex = latex.replace(r"\begin{cases}", "(").replace(r"\end{cases}", ")").replace(" & ", " ")
+    return re.sub(r"(?<=[( ]) +| +(?=[),;])", "", _group(iter(_SCAN.findall(latex))))
+
+
+def as_text(document: Document) -> str:
+    sections, equations = count(1), count(1)
+    blocks = (_block(block, sections, equations) for block in document.blocks)
+    return "\n\n".join([_underlined(document.title, "="), *blocks]).replace(_GLUE, " ")
+
+
+def _block(block: Block, sections: Iterator[int], equations: Iterator[int]) -> str:
+    match block:
+        case Heading(title):
+            return _underlined(f"{next(sections)}. {title}", "-")
+        case Paragraph(text, lead):
+            return _filled(f"{lead} {_prose(text)}".lstrip())
+        case Items(items):
+            return "\n".join(_filled(_prose(item), "  - ") for item in items)
+        case Display():
+            return "\n".join(_display(block, equations))
+    rows = [list(map(to_text, row)) for row in (block.header, *block.rows)]
+    sizes = [max(map(len, column)) for column in zip(*rows)]
+    return "\n".join("  " + "  ".join(map(str.ljust, row, sizes)).rstrip() for row in rows)
+
+
+def _display(display: Display, equations: Iterator[int]) -> Iterator[str]:
+    lefts = ["" if row.left is None else to_text(row.left) for row in display.rows]
+    column = max((len(left) for left in lefts if len(left) <= COLUMNS // 4), default=0)
+    for left, row in zip(lefts, display.rows):
+        margin = (f"({next(equations)})" if display.numbered else "").ljust(6)
+        if len(left) > column:
+            yield _filled(left, margin)
+            margin, left = " " * len(margin), ""
+        head = f"{margin}{left:>{column}} {_WORDS.get(row.relation[1:], row.relation)} "
+        yield _filled(to_text(row.right), head)
+        if row.reason:
+            yield _filled(f"[{_prose(row.reason)}]", " " * (len(head) + 4))
+
+
+def _prose(prose: Prose) -> str:
+    def inline(term: Basic) -> str:
+        text = to_text(term)
+        return text.replace(" ", _GLUE) if len(text) <= 30 else text
+
+    return prose.render(printable, inline)
+
+
+def _filled(text: str, head: str = "") -> str:
+    indents = {"initial_indent": head, "subsequent_indent": " " * len(head)}
+    return textwrap.fill(text, COLUMNS, **indents, break_long_words=False, break_on_hyphens=False)  # type: ignore[arg-type]
+
+
+def _underlined(title: str, rule: str) -> str:
+    return f"{printable(title)}\n{rule * len(printable(title))}"
+
+
+def _group(tokens: Iterator[str]) -> str:
+    """The text up to the brace that closes this group."""
+    text = ""
+    for token in tokens:
+        if token == "}":
+            break
+        text += token + _enclosed(_atom(next(tokens), tokens)) if token in "_^" else _atom(token, tokens)
+    return text
+
+
+def _atom(token: str, tokens: Iterator[str]) -> str:
+    def argument() -> str:
+        return _atom(next(tokens), tokens)
+
+    if not token.startswith("\\"):
+        return _group(tokens) if token == "{" else token
+    if token[1:] in _FONTS:
+        return argument()
+    if token == r"\frac":
+        top, bottom = argument(), argument()
+        if top.startswith("d") and bottom.startswith("d "):
+            return f"{_enclosed(top) if '+' in top or '-' in top else top}/{_enclosed(bottom.replace('d ', 'd'))}"
+        return f"{_enclosed(top)}/{_enclosed(bottom)}"
+    if token in (r"\sqrt", r"\binom"):
+        return f"{token[1:]}({', '.join(argument() for _ in range(1 + (token == _BINOMIAL)))})"
+    return _WORDS.get(token[1:], token[1:])
+
+
+_BINOMIAL = r"\binom"
+
+
+def _enclosed(text: str) -> str:
+    """Bracketed, unless it is a single name, number or call."""
+    return text if re.fullmatch(r"[\w.*]+(\^\w+)?(\([^()]*\))?!?", text) else f"({text})"
