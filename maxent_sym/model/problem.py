@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cache, cached_property
 from numbers import Integral
 from typing import Any
@@ -14,6 +14,7 @@ from sympy.logic.boolalg import Boolean
 
 from maxent_sym.errors import InputError
 from maxent_sym.model.column import Column
+from maxent_sym.model.empirical import Empirical
 from maxent_sym.model.expression import NAME, parse
 from maxent_sym.model.files import PathLike
 from maxent_sym.model.numbers import exact, extended, rounding, without_floats
@@ -74,6 +75,8 @@ class Problem:
     """Moments first, then the others, each divided by `mass`."""
     prior: Observable | None
     mass: Expr
+    sample: Empirical | None = field(default=None, compare=False)
+    """The data behind the targets, if they came from `from_samples`."""
 
     def __init__(
         self,
@@ -115,11 +118,32 @@ class Problem:
         return cls(**read_arguments(path))
 
     @classmethod
-    def from_samples(cls, data: Any, *arguments: Any, **options: Any) -> "Problem":
-        """The problem whose targets are exact averages over `data`. See `model.samples.from_samples`."""
+    def from_samples(
+        cls,
+        data: Any,
+        order: int | None = None,
+        *,
+        moments: int | Iterable[int] | None = None,
+        observables: Any = (),
+        support: Any = None,
+        column: Any = None,
+        weights: Any = None,
+        prior: Any = None,
+        variables: Any = None,
+        digits: int | None = None,
+    ) -> "Problem":
+        """The problem whose targets are averages over `data`: a list, an array, a DataFrame or a CSV path.
+
+        `order` fixes every moment up to it; `moments` does the same, or lists the orders. `observables` are
+        others to average. `support` is the range of the data unless given. `column` is a name or a list of
+        names, and `weights` a name or one number per row. Averages are exact, but one with no short exact
+        form is rounded to `digits` (120), and marked so. `sample` tells what was used and what was left out.
+        """
         from maxent_sym.model.samples import from_samples
 
-        return from_samples(data, *arguments, **options)
+        return from_samples(
+            data, order, moments, observables, support, column, weights, prior, variables, digits
+        )
 
     def with_parts(self, **parts: Any) -> "Problem":
         """A copy with some fields replaced by values that are already exact and consistent."""
@@ -173,7 +197,8 @@ class Problem:
     def __repr__(self) -> str:
         prior = "" if self.prior is None else printable(f"; prior {self.prior}")
         targets = self.describe_targets().removeprefix("these ")
-        return f"Problem({describe(self.support)}; {targets}{prior})"
+        sample = "" if self.sample is None else f". {self.sample}"
+        return f"Problem({describe(self.support)}; {targets}{prior}{sample})"
 
     def _latex(self, printer: object = None) -> str:
         from maxent_sym.notation.display import problem_latex
