@@ -1,4 +1,4 @@
-"""Maximisers in closed form: recognised from the span of the observables, then checked against the constraints."""
+"""Maximisers in closed form: recognised by the observables' span, and checked against the constraints."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -6,7 +6,7 @@ from math import prod
 from typing import Any
 
 import sympy
-from sympy import Dummy, Eq, Expr, Matrix, S, Symbol, exp, log
+from sympy import Dummy, Eq, Expr, Matrix, S, Symbol, log
 
 from maxent_sym.model.column import Column
 from maxent_sym.model.operations import MAX_ARGUMENT

@@ -47,7 +47,8 @@ def families(support: Support, x: Expr, observables: list[Expr], prior: Expr) ->
         yield from _on_the_line(x, observables)
     elif isinstance(support, Interval) and support.end is oo:
         yield from _on_a_half_line(x - support.start, prior)
-        yield _pareto(x, support.start)
+        if not support.start.is_nonpositive:
+            yield _pareto(x, support.start)
     elif isinstance(support, Interval) and support.start is -oo:
         yield from _on_a_half_line(support.end - x, prior)
     elif isinstance(support, Interval):
@@ -176,7 +177,7 @@ def _pareto(x: Expr, start: Expr) -> Family:
         (-_A - 1,),
         _A * start**_A * x ** (-_A - 1),
         {_A: 1 / (M1 - log(start))},
-        (start > 0, M1 > log(start) if start.is_nonpositive is not True else S.false),
+        (start > 0, log(start) < M1),
     )
 
 

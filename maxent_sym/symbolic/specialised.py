@@ -61,20 +61,20 @@ class Specialised:
         """What the ranges add to the Lagrangian and to the dual."""
         return sympy.Add(*map(_range_cost, self.problem.constraints, self.multipliers))
 
-    def __call__(self, formula: Expr, number: int | None = None) -> Expr:
-        """A formula of `formulations()` for this problem, with the free index `k` set to `number`."""
-        indices = {general.k: number}
-        return self._specialise(formula, indices, {})
+    def __call__(self, formula: Expr) -> Expr:
+        """A formula of `formulations()`, with no free `k`, for this problem."""
+        return self._specialise(formula, {}, {})
 
-    def tangency(self, formula: Eq) -> sympy.Tuple:
-        """One equation for each constraint. A range holds the slope at the end that the multiplier selects."""
-        equations, known = [], {}  # type: ignore[var-annotated]
+    def for_each_constraint(self, formula: Eq) -> sympy.Tuple:
+        """`mean = mu[k]` for each k. A range holds the mean at the end that its multiplier selects."""
+        equations = []
+        known: dict[Expr, Expr] = {}
         for k, (constraint, multiplier) in enumerate(zip(self.problem.constraints, self.multipliers), 1):
-            slope, target = (self._specialise(side, {general.k: k}, known) for side in formula.args)
+            mean, target = (self._specialise(side, {general.k: k}, known) for side in formula.args)
             if constraint.is_range:
-                target = sympy.Min(constraint.high, slope - multiplier, evaluate=False)
+                target = sympy.Min(constraint.high, mean - multiplier, evaluate=False)
                 target = sympy.Max(constraint.low, target, evaluate=False)
-            equations.append(Eq(slope, target, evaluate=False))
+            equations.append(Eq(mean, target, evaluate=False))
         return sympy.Tuple(*equations)
 
     def total(self, term: Expr) -> Expr:
@@ -88,7 +88,7 @@ class Specialised:
         sides = support.sets if isinstance(support, sympy.ProductSet) else [support]
         return _unfolded(Integral, term, [(x, side.start, side.end) for x, side in zip(variables, sides)])
 
-    def _specialise(self, term: Expr, indices: dict[Symbol, int | None], known: dict[Expr, Expr]) -> Expr:
+    def _specialise(self, term: Expr, indices: dict[Symbol, int], known: dict[Expr, Expr]) -> Expr:
         """`known` keeps the parts that depend on no constraint's index, which the m equations share."""
         if term in known:
             return known[term]
@@ -107,13 +107,12 @@ class Specialised:
             known[term] = result
         return result
 
-    def _indexed(self, term: Indexed, indices: dict[Symbol, int | None]) -> Expr:
+    def _indexed(self, term: Indexed, indices: dict[Symbol, int]) -> Expr:
         if term.base == general.p:
             return self.probability
         if term.base == general.q:
             return self._at_point(self._positive.prior, unused_name(self.problem, "q", "w"))
         number = indices[term.indices[0]]
-        assert number is not None
         if term.base == general.mu:
             return _centre(self.problem.constraints[number - 1])
         return (self.multipliers if term.base == general.lam else self.observables)[number - 1]

@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 from sympy import Basic
 
-from maxent_sym.notation.typeset.document import Display
 from maxent_sym.notation.printer import RELATIONS, to_latex
+from maxent_sym.notation.typeset.document import Display
 from maxent_sym.notation.width import TOKEN, width
 from maxent_sym.proof.verdict import Prose
 
@@ -19,7 +19,7 @@ _INDENT = 1.0
 
 
 class Line(NamedTuple):
-    """A printed line of a display. The last line of a row `ends` it, and carries its reason and its number."""
+    """A printed line of a display. The last line of a row `ends` it, and carries its reason and number."""
 
     left: str
     right: str
@@ -39,8 +39,8 @@ def lines_of(term: Basic, room: float) -> list[str]:
     r"""The term as lines of math, each at most `room` ems wide if it can be broken so.
 
     >>> from sympy import symbols
-    >>> lines_of(sum(symbols("a:f")), 6)
-    ['a + b + c', '{} + d + e', '{} + f']
+    >>> lines_of(sum(symbols("u:z")), 6)
+    ['u + v + w', '{} + x + y + z']
     """
     latex = to_latex(term, room=room - 2)
     if width(latex) <= room:

@@ -8,6 +8,8 @@ from itertools import zip_longest
 
 from sympy import Basic
 
+from maxent_sym.notation.escape import latex_text
+from maxent_sym.notation.printer import to_latex
 from maxent_sym.notation.typeset.breaking import extent, layout, lines_of
 from maxent_sym.notation.typeset.document import (
     Block,
@@ -19,8 +21,6 @@ from maxent_sym.notation.typeset.document import (
     Paragraph,
     Table,
 )
-from maxent_sym.notation.escape import latex_text
-from maxent_sym.notation.printer import to_latex
 from maxent_sym.notation.width import width
 from maxent_sym.proof.verdict import Prose
 
@@ -46,8 +46,8 @@ def as_latex(document: Document, *, fragment: bool = False) -> str:
     text = settings + "".join(gap + block for gap, block in zip(gaps, body))
     if fragment:
         return f"% Needs \\usepackage{{amsmath,amssymb}}.\n\\begingroup\n{text}\n\\par\\endgroup\n"
-    front = rf"\title{{{_words(document.title)}}}" + "\n\\author{}\n\\date{}\n"
-    return f"{_PREAMBLE}\n{front}\n\\begin{{document}}\n\\maketitle\n\\vspace{{-4em}}\n{text}\n\n\\end{{document}}\n"
+    front = [rf"\title{{{_words(document.title)}}}", r"\author{}", r"\date{}", "", r"\begin{document}"]
+    return "\n".join([_PREAMBLE, *front, r"\maketitle", r"\vspace{-4em}", text, "", r"\end{document}", ""])
 
 
 def _block(block: Block, room: float) -> str:

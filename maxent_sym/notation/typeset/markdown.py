@@ -1,4 +1,4 @@
-"""A document as Markdown for GitHub, whose `math` fences and backticks keep its parser out of the formulas."""
+"""A document as Markdown for GitHub. `math` fences and backticks keep its parser out of the formulas."""
 
 import re
 from collections.abc import Iterator
@@ -6,10 +6,10 @@ from itertools import count
 
 from sympy import Basic
 
-from maxent_sym.notation.typeset.breaking import extent, layout, lines_of
-from maxent_sym.notation.typeset.document import Block, Display, Document, Heading, Items, Label, Paragraph
 from maxent_sym.notation.escape import markdown_text, math_text
 from maxent_sym.notation.printer import to_latex
+from maxent_sym.notation.typeset.breaking import extent, layout, lines_of
+from maxent_sym.notation.typeset.document import Block, Display, Document, Heading, Items, Label, Paragraph
 from maxent_sym.notation.width import width
 from maxent_sym.proof.verdict import Prose
 

@@ -8,8 +8,8 @@ from itertools import count
 from sympy import Basic
 
 from maxent_sym.model.text import printable
-from maxent_sym.notation.typeset.document import Block, Display, Document, Heading, Items, Label, Paragraph
 from maxent_sym.notation.printer import to_latex
+from maxent_sym.notation.typeset.document import Block, Display, Document, Heading, Items, Label, Paragraph
 from maxent_sym.notation.width import TOKEN
 from maxent_sym.proof.verdict import Prose
 
@@ -23,9 +23,26 @@ _WORDS = {
     **dict.fromkeys([*",;: ", "quad", "qquad"], " "),
     **dict.fromkeys(["ldots", "dots", "cdots"], "..."),
     **dict.fromkeys(["lvert", "rvert"], "|"),
-    **{"le": "<=", "ge": ">=", "ne": "!=", "approx": "~", "to": "->", "pm": "+-", "infty": "oo"},
-    **{"cdot": "*", "times": "x", "partial": "d", "nabla": "grad", "\\": "; ", "wedge": "and", "vee": "or"},
-    **{"lfloor": "floor(", "rfloor": ")", "lceil": "ceil(", "rceil": ")", "langle": "<", "rangle": ">"},
+    "le": "<=",
+    "ge": ">=",
+    "ne": "!=",
+    "approx": "~",
+    "to": "->",
+    "pm": "+-",
+    "infty": "oo",
+    "cdot": "*",
+    "times": "x",
+    "partial": "d",
+    "nabla": "grad",
+    "\\": "; ",
+    "wedge": "and",
+    "vee": "or",
+    "lfloor": "floor(",
+    "rfloor": ")",
+    "lceil": "ceil(",
+    "rceil": ")",
+    "langle": "<",
+    "rangle": ">",
 }
 
 
@@ -87,8 +104,10 @@ def _prose(prose: Prose) -> str:
 
 
 def _filled(text: str, head: str = "") -> str:
-    indents = {"initial_indent": head, "subsequent_indent": " " * len(head)}
-    return textwrap.fill(text, COLUMNS, **indents, break_long_words=False, break_on_hyphens=False)  # type: ignore[arg-type]
+    wrapper = textwrap.TextWrapper(
+        COLUMNS, head, " " * len(head), break_long_words=False, break_on_hyphens=False
+    )
+    return wrapper.fill(text)
 
 
 def _underlined(title: str, rule: str) -> str:
@@ -97,12 +116,17 @@ def _underlined(title: str, rule: str) -> str:
 
 def _group(tokens: Iterator[str]) -> str:
     """The text up to the brace that closes this group."""
-    text = ""
+    atoms, fractions = [], []
     for token in tokens:
         if token == "}":
             break
-        text += token + _enclosed(_atom(next(tokens), tokens)) if token in "_^" else _atom(token, tokens)
-    return text
+        fractions += [len(atoms)] * (token == r"\frac")
+        atoms.append(token + _script(_atom(next(tokens), tokens)) if token in "_^" else _atom(token, tokens))
+    for place in fractions:  # On one line, a fraction beside another factor needs brackets.
+        before, after = "".join(atoms[:place][-2:]), "".join(atoms[place + 1 :][:3])
+        if before == "ln " or re.match(r" +(?!(and|or|in)\b)[\w(]", after):
+            atoms[place] = f"({atoms[place]})"
+    return "".join(atoms).replace("ln (", "ln(")
 
 
 def _atom(token: str, tokens: Iterator[str]) -> str:
@@ -115,17 +139,18 @@ def _atom(token: str, tokens: Iterator[str]) -> str:
         return argument()
     if token == r"\frac":
         top, bottom = argument(), argument()
-        if top.startswith("d") and bottom.startswith("d "):
-            return f"{_enclosed(top) if '+' in top or '-' in top else top}/{_enclosed(bottom.replace('d ', 'd'))}"
         return f"{_enclosed(top)}/{_enclosed(bottom)}"
-    if token in (r"\sqrt", r"\binom"):
-        return f"{token[1:]}({', '.join(argument() for _ in range(1 + (token == _BINOMIAL)))})"
+    if token == r"\sqrt":
+        return f"sqrt({argument()})"
+    if token == r"\binom":
+        return f"binomial({argument()}, {argument()})"
     return _WORDS.get(token[1:], token[1:])
 
 
-_BINOMIAL = r"\binom"
-
-
 def _enclosed(text: str) -> str:
-    """Bracketed, unless it is a single name, number or call."""
-    return text if re.fullmatch(r"[\w.*]+(\^\w+)?(\([^()]*\))?!?", text) else f"({text})"
+    """Bracketed, unless it is a single name, number, power or call."""
+    return text if re.fullmatch(r"[\w.*]+\^?\w*(\([^()]*\))?!?", text) else f"({text})"
+
+
+def _script(text: str) -> str:
+    return text if re.fullmatch(r"[^\W_]+|\*", text) else f"({text})"
