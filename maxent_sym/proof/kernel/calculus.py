@@ -1,0 +1,207 @@
+"""Derivatives of normal forms. Each rule notes, as a need of the algebra, the condition under which it holds."""
+
+from collections.abc import Callable
+from typing import Any
+
+from maxent_sym.proof.kernel import powers
+from maxent_sym.proof.kernel.algebra import Algebra
+from maxent_sym.proof.kernel.factors import cancels
+from maxent_sym.proof.kernel.statements import Fact, Property, Proviso, definedness, is_limit
+from maxent_sym.proof.kernel.terms import (
+    INFINITE,
+    NONNEGATIVE,
+    NONZERO,
+    ONE,
+    POSITIVE,
+    ZERO,
+    Atom,
+    Kind,
+    Poly,
+    Refusal,
+    add,
+    all_atoms,
+    multiply,
+    product,
+    term,
+    variable,
+)
+
+# The derivative of an atom that needs special treatment, or None for the usual rules.
+Special = Callable[[Atom], Poly | None]
+
+
+def derivative(algebra: Algebra, poly: Poly, by: Atom) -> Poly:
+    """The derivative by a symbol or an entry of an array, or the variation by a function at a point."""
+    if not algebra.blind:
+        raise Refusal("a derivative of a term that facts have simplified")
+    if (
+        by.is_integer
+        or by.kind not in (Kind.APPLY, Kind.VARIABLE)
+        or (by.kind is Kind.APPLY and any(by.head[1]))
+    ):
+        raise Refusal("a derivative by something other than a real variable")
+    if by.kind is Kind.VARIABLE:
+        return _chain(algebra, poly, by, lambda atom: ONE if atom == by else None)
+    name = by.head[0]
+    discrete = all(arg.is_integer for arg in by.args)
+    if not discrete and any(a.kind is Kind.TOTAL and name in a.free for a in all_atoms(poly)):
+        return _variation(algebra, poly, by, [])
+
+    def entry(atom: Atom) -> Poly | None:
+        if atom.kind is not Kind.APPLY or atom.head[0] != name:
+            return None
+        if atom != by and not (
+            discrete and atom.head == by.head and all(arg.is_integer for arg in atom.args)
+        ):
+            raise Refusal("a derivative by a function that also appears at another point")
+        return multiply(powers.delta(algebra, mine - its) for mine, its in zip(atom.args, by.args))
+
+    return _chain(algebra, poly, name, entry)
+
+
+def repeated(algebra: Algebra, poly: Poly, by: Atom, order: Poly) -> Poly:
+    """The derivative of symbolic order, by induction on the order from a guess."""
+    k = variable(ZERO, order, True)
+    guess = _guess(algebra, poly, by, k.poly)
+    base = algebra.substitute(guess, {k: ZERO}) - poly
+    step = algebra.substitute(guess, {k: k.poly + ONE}) - derivative(algebra, guess, by)
+    if not (order.is_integer and cancels(base) and cancels(step)):
+        raise Refusal("a derivative of symbolic order, other than of exponentials")
+    algebra.need(Fact(order, NONNEGATIVE))
+    return algebra.substitute(guess, {k: order})
+
+
+def _guess(algebra: Algebra, poly: Poly, by: Atom, order: Poly) -> Poly:
+    """Each term times a power of its rate of growth."""
+    parts = []
+    for monomial, coefficient in poly.terms.items():
+        varying = [(atom, e) for atom, e in monomial if by.head[0] in atom.free]
+        if len(varying) == 1 and varying[0][0].kind is Kind.TOTAL and varying[0][1] == 1:
+            bound, body = algebra.open(varying[0][0])
+            inner = algebra.total(bound, _guess(algebra, body, by, order))
+            parts.append(term(monomial.difference(varying), coefficient) * inner)
+        else:
+            rate = add(derivative(algebra, a.args[0], by).scaled(e) for a, e in varying if a.kind is Kind.EXP)
+            parts.append(term(monomial, coefficient) * powers.power(algebra, rate, order))
+    return add(parts)
+
+
+def _chain(algebra: Algebra, poly: Poly, source: Any, special: Special) -> Poly:
+    """The product and chain rules. Only atoms in which `source` is free can vary."""
+    slopes: dict[Atom, Poly] = {}
+    for atom in sorted((atom for atom in poly.atoms if source in atom.free), key=repr):
+        slope = special(atom)
+        slopes[atom] = (
+            _of_atom(algebra, atom, lambda p: _chain(algebra, p, source, special)) if slope is None else slope
+        )
+    parts = []
+    for monomial, coefficient in poly.terms.items():
+        for atom, exponent in monomial:
+            if slopes.get(atom):
+                if exponent.denominator > 1 and atom.kind is not Kind.EXP:
+                    algebra.need(Fact(atom.content, NONZERO))
+                parts.append(
+                    product(dict(monomial) | {atom: exponent - 1}, coefficient * exponent) * slopes[atom]
+                )
+    return add(parts)
+
+
+def _of_atom(algebra: Algebra, atom: Atom, d: Callable[[Poly], Poly]) -> Poly:
+    if atom.kind in (Kind.TOTAL, Kind.PRODUCT):
+        return _of_binder(algebra, atom, d)
+    slopes = [d(arg) for arg in atom.args] if atom.kind is not Kind.VARIABLE else []
+    if not any(slopes):
+        return ZERO
+    inner = atom.args[0]
+    match atom.kind:
+        case Kind.GROUP:
+            return slopes[0]
+        case Kind.EXP:
+            return atom.poly * slopes[0]
+        case Kind.APPLY:
+            name, orders = atom.head
+            parts = []
+            for at in (at for at, slope in enumerate(slopes) if slope):
+                partial = Atom(
+                    Kind.APPLY, (name, (*orders[:at], orders[at] + 1, *orders[at + 1 :])), *atom.args
+                )
+                algebra.need(Proviso(Property.SMOOTH, (partial.poly,)))
+                parts.append(partial.poly * slopes[at])
+            return add(parts)
+        case Kind.POWER if slopes[1]:
+            algebra.need(Fact(inner, POSITIVE))
+            rate = slopes[1] * powers.log(algebra, inner) + atom.args[1] * slopes[0] * powers.inverse(
+                algebra, inner
+            )
+            return atom.poly * rate
+        case Kind.POWER:
+            algebra.need(Proviso(Property.POWER, (inner, atom.args[1] - ONE)))
+            return atom.args[1] * powers.power(algebra, inner, atom.args[1] - ONE) * slopes[0]
+    algebra.need(Fact(inner, NONZERO))
+    return slopes[0] * powers.inverse(algebra, inner) if atom.kind is Kind.LOG else ZERO
+
+
+def _of_binder(algebra: Algebra, atom: Atom, d: Callable[[Poly], Poly]) -> Poly:
+    bound, body = algebra.open(atom)
+    if atom.kind is Kind.PRODUCT:
+        algebra.need(Fact(body, NONZERO))
+        return atom.poly * algebra.total(bound, d(body) * powers.inverse(algebra, body))
+    if is_limit(atom) and any(a.kind in (Kind.SIGN, Kind.DELTA) and d(a.args[0]) for a in all_atoms(body)):
+        raise Refusal("a derivative of an integral whose integrand jumps")
+    result = algebra.total(bound, d(body))
+    for v in bound:  # Leibniz's rule
+        for end, side in zip(v.args, (-1, 1)):
+            if end not in INFINITE and (speed := d(end)):
+                others = [u for u in bound if u != v]
+                result += algebra.total(others, _at_end(algebra, body, v, end)) * speed.scaled(side)
+                algebra.need(Proviso(Property.CONTINUOUS, (atom.poly,)))
+    if is_limit(atom) and result:
+        algebra.need(Proviso(Property.DOMINATED, (result,)))
+    return result
+
+
+def _variation(algebra: Algebra, poly: Poly, by: Atom, outer: list[Atom]) -> Poly:
+    """The functional derivative, where the function appears only at variables of integration."""
+    name = by.head[0]
+
+    def special(atom: Atom) -> Poly | None:
+        if atom.kind is Kind.APPLY and atom.head[0] == name:
+            if atom.head != by.head or len(atom.args) != 1 or atom.args[0].atom not in outer:
+                raise Refusal(
+                    "a variation by a function that appears outside its integral, or differentiated"
+                )
+            return ZERO
+        if atom.kind is not Kind.TOTAL:
+            return None
+        bound, body = algebra.open(atom)
+        points = [v for v in bound if not v.is_integer]
+        if any(name in v.free for v in bound):
+            raise Refusal("a variation of the limits of an integral")
+        result = algebra.total(bound, _variation(algebra, body, by, outer + points))
+        for v in points:
+            here = Atom(Kind.APPLY, by.head, v.poly)
+            if slope := _pointwise(algebra, body, here):
+                low, high = v.args
+                algebra.need(*(Fact(by.args[0] - low, POSITIVE),) * (low not in INFINITE))
+                algebra.need(*(Fact(high - by.args[0], POSITIVE),) * (high not in INFINITE))
+                result += algebra.total(
+                    [u for u in bound if u != v], algebra.substitute(slope, {v: by.args[0]})
+                )
+        algebra.need(Proviso(Property.CONTINUOUS, (atom.poly,)), Proviso(Property.DOMINATED, (result,)))
+        return result
+
+    return _chain(algebra, poly, name, special)
+
+
+def _pointwise(algebra: Algebra, poly: Poly, here: Atom) -> Poly:
+    def special(atom: Atom) -> Poly | None:
+        return (ONE if atom == here else ZERO) if atom.head == here.head else None
+
+    return _chain(algebra, poly, here.head[0], special)
+
+
+def _at_end(algebra: Algebra, body: Poly, v: Atom, end: Poly) -> Poly:
+    """The integrand at an end of its range, where nothing yet says that it is defined."""
+    for clause in definedness(body):
+        algebra.need(algebra.specialise(clause, {v: end}))
+    return algebra.substitute(body, {v: end})

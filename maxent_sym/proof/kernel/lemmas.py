@@ -1,0 +1,316 @@
+"""The textbook facts that the kernel accepts without proof: all of them, each beside the rule that applies it."""
+
+from collections.abc import Callable
+
+import sympy
+from gmpy2 import mpq
+from sympy.abc import s, t
+
+from maxent_sym.proof.kernel import powers
+from maxent_sym.proof.kernel.algebra import Algebra, Family
+from maxent_sym.proof.kernel.calculus import derivative
+from maxent_sym.proof.kernel.factors import cancels
+from maxent_sym.proof.kernel.reading import FACTORIAL, PI
+from maxent_sym.proof.kernel.rules import Context, Theorem, _derived, assume, require
+from maxent_sym.proof.kernel.statements import (
+    Fact,
+    Property,
+    Proviso,
+    Schema,
+    definedness,
+    free_in,
+    size,
+)
+from maxent_sym.proof.kernel.terms import (
+    ANY,
+    INFINITE,
+    INFINITY,
+    NEGATIVE,
+    NONNEGATIVE,
+    NONZERO,
+    NULL,
+    ONE,
+    POSITIVE,
+    ZERO,
+    Atom,
+    Kind,
+    Name,
+    Poly,
+    Refusal,
+    add,
+    all_atoms,
+    constant,
+    symbol,
+    variable,
+)
+from maxent_sym.proof.verdict import Lemma, Prose
+
+LOG_BOUND = Lemma(
+    "Tangent to the logarithm",
+    Prose("For {}, {}, with equality only at {}.", (t > 0, sympy.log(t) <= t - 1, sympy.Eq(t, 1))),
+)
+LINEARITY = Lemma(
+    "Linearity and Fubini's theorem",
+    Prose("Integrals and series that converge absolutely may be split into terms and taken in any order."),
+)
+LEIBNIZ = Lemma(
+    "Differentiation under the integral sign",
+    Prose(
+        "An integral or a series may be differentiated, or varied, term by term where the derivative has a "
+        "locally uniform integrable bound. A moving limit adds its speed times a continuous integrand."
+    ),
+)
+CHAIN_RULE = Lemma(
+    "Chain rule and Schwarz's theorem",
+    Prose(
+        "A function with continuous partial derivatives obeys the chain rule, and their order is immaterial."
+    ),
+)
+VANISHING = Lemma(
+    "Vanishing integrand",
+    Prose("A continuous function that is never negative, and whose integral is 0, is 0 everywhere."),
+)
+FERMAT = Lemma(
+    "Fermat's theorem",
+    Prose("Where a differentiable function is least, inside its domain, its partial derivatives are 0."),
+)
+COERCIVE = Lemma(
+    "Attainment of a coercive minimum",
+    Prose(
+        "A continuous function of finitely many linear forms has a least value if the forms are bounded on "
+        "each of its sublevel sets."
+    ),
+)
+IMPLICIT = Lemma(
+    "Implicit function theorem",
+    Prose(
+        "A stationary point of a smooth function, at which the Hessian is not singular, lies on a smooth "
+        "branch of stationary points as a parameter varies."
+    ),
+)
+STANDARD_TOTALS = Lemma(
+    "Standard sums and integrals",
+    Prose(
+        "The sums and integrals of a power of {} times {}, the Gaussian integral and the exponential series "
+        "have their usual values.",
+        (t, sympy.exp(s * t)),
+    ),
+)
+LEMMAS = (LOG_BOUND, LINEARITY, LEIBNIZ, CHAIN_RULE, VANISHING, FERMAT, COERCIVE, IMPLICIT, STANDARD_TOTALS)
+
+# The first three of these are built into the normal form and the derivative. Each use leaves a proviso.
+BUILT_IN = {Property.CONVERGES: LINEARITY, Property.DOMINATED: LEIBNIZ, Property.SMOOTH: CHAIN_RULE}
+
+_MAX_DEGREE = 12
+
+
+def log_bound(context: Context, a: Poly, b: Poly) -> Theorem:
+    """`a ln(a/b) - a + b >= 0` for `a >= 0` and `b > 0`: the lemma at `t = b/a`, or `b > 0` if `a` is 0."""
+    signs = POSITIVE if context.sign(a - b) <= NONZERO else NONNEGATIVE
+    return context._conclude(Fact(_log_gap(context, a, b), signs), (), [a, b], lemma=LOG_BOUND)
+
+
+def log_equality(context: Context, a: Poly, b: Poly, equality: Theorem) -> Theorem:
+    """If that bound is an equality, then `a = b`."""
+    used = context.deduce(Fact(_log_gap(context, a, b), NULL), [(ONE, equality)])
+    return context._conclude(Fact(a - b, NULL), [used], [a, b], lemma=LOG_BOUND)
+
+
+def _log_gap(context: Context, a: Poly, b: Poly) -> Poly:
+    require(context.sign(a) <= NONNEGATIVE and context.sign(b) <= POSITIVE, "a logarithm of a negative term")
+    return a * (powers.log(context.algebra, a) - powers.log(context.algebra, b)) - a + b
+
+
+def vanishing(context: Context, nonnegative: Theorem, bound: Atom, zero: Theorem) -> Theorem:
+    """If terms that are never negative have the total 0, each is 0. For a sum, that needs no lemma."""
+    require(nonnegative.fact.signs <= NONNEGATIVE, "terms that may be negative")
+    whole = context.total(nonnegative, bound)
+    used = context.deduce(Fact(whole.poly, NULL), [(ONE, zero)])
+    if not bound.is_integer:
+        context.algebra.need(Proviso(Property.CONTINUOUS, (nonnegative.poly,)))
+    lemma = None if bound.is_integer else VANISHING
+    return context._conclude(
+        Fact(nonnegative.poly, NULL), [whole, used, nonnegative], [bound.poly], lemma=lemma
+    )
+
+
+def least_at(function: Poly, point: Name, rival: Name) -> Schema:
+    """The statement that `function` is least at the array `point`."""
+    require(
+        rival not in function.free and point.signs == rival.signs == ANY, "arrays that are not free to vary"
+    )
+    require(not (point.integer or rival.integer), "arrays that are not free to vary")
+    elsewhere = Algebra().substitute(function, {point: _family(lambda k: symbol(rival, k).poly)})
+    return Schema((rival,), frozenset(), Fact(elsewhere - function, NONNEGATIVE))
+
+
+def fermat(context: Context, function: Poly, entry: Atom, least: Theorem) -> Theorem:
+    """Where `function` is least, its derivative by `entry` is 0."""
+    point, schema = entry.head[0], least.statement
+    require(
+        isinstance(schema, Schema) and schema == least_at(function, point, *schema.names), "not a minimum"
+    )
+    blind = Algebra()
+    slope = derivative(blind, function, entry)
+    context.algebra.need(*blind.needs)
+    # Where a continuous term is not 0, it is not 0 nearby. No other condition is known to be open.
+    if any(point in free_in(clause) and clause[1] != NONZERO for clause in definedness(function)):
+        context.algebra.need(Proviso(Property.INTERIOR, (function,)))
+    return context._conclude(Fact(slope, NULL), [least], [function, entry.poly], lemma=FERMAT)
+
+
+def coercive(
+    outer: Poly, forms: Name, form: Family, point: Name, level: Name, bounds: tuple[Theorem, Theorem]
+) -> Theorem:
+    """`outer`, with the linear `form` of `point` in place of the array `forms`, has a least value.
+
+    `bounds` say, for each index, that `form - low` and `high - form` are not negative wherever the function
+    is at most `level`. Beyond that they assume nothing of `point` or `level`.
+    """
+    blind, (lower, upper) = Algebra(), bounds
+    function = blind.substitute(outer, {forms: form})
+    sublevel = Fact(symbol(level).poly - function, NONNEGATIVE)
+    parents = [_derived(each.statement, [each], discharged=[sublevel]) for each in bounds]
+    assumptions = lower.assumptions.union(upper.assumptions) - {sublevel}
+    context = Context(map(assume, assumptions))
+    varying = {point, level, forms}
+    require(
+        all(name.signs == ANY and not name.integer for name in varying), "names that are not free to vary"
+    )
+    require(all(free_in(a).isdisjoint(varying) for a in assumptions), "an assumption about what varies")
+    require(
+        outer.free.isdisjoint({point, level}) and form.body.free.isdisjoint({level, forms}), "a hidden name"
+    )
+    (index,) = lower.fact.over
+    require(
+        upper.fact.over == (index,) and index.is_integer and size(index) is not None,
+        "not finitely many forms",
+    )
+    value = context.algebra.simplify(blind.substitute(form.body, {form.parameters[0]: index.poly}))
+    for bound, side in ((lower, 1), (upper, -1)):
+        end = context.algebra.simplify(bound.fact.poly - value.scaled(side))
+        require(bound.fact.signs <= NONNEGATIVE and point not in end.free, "a form that is not bounded")
+    anywhere = variable(-INFINITY, INFINITY, True).poly
+    probe = Algebra()
+    require(point not in derivative(probe, value, symbol(point, anywhere)).free, "a form that is not linear")
+    derivative(probe, outer, symbol(forms, anywhere))
+    context.algebra.need(*probe.needs, *definedness(outer))  # So that it is differentiable everywhere.
+    entries = (atom for atom in all_atoms(outer) if atom.kind is Kind.APPLY and atom.head[0] == forms)
+    require(all(context.algebra.within(index, *atom.args) for atom in entries), "a form outside the range")
+    attained = Proviso(Property.ATTAINED, (function, symbol(point, ZERO).poly))
+    theorem = context._conclude(attained, parents, lemma=COERCIVE)
+    require(
+        all(free_in(a).isdisjoint(varying) for a in theorem.assumptions), "a function that is not continuous"
+    )
+    return theorem
+
+
+def implicit_function(
+    context: Context,
+    function: Poly,
+    point: Name,
+    index: Atom,
+    stationary: Theorem,
+    definite: Theorem,
+    branch: Atom,
+) -> tuple[Theorem, Theorem]:
+    """A function `branch(index, parameter)` that is smooth, and equals `point[index]` at the present parameter.
+
+    `stationary` says that the gradient of `function` in `point` is 0, and `definite` that only the direction 0
+    makes its Hessian form 0. The theorems assume that `branch` names the stationary point nearby.
+    """
+    blind, schema = Algebra(), definite.statement
+    require(isinstance(schema, Schema) and len(schema.names) == 1, "no statement about every direction")
+    assert isinstance(schema, Schema)
+    other, (direction,) = variable(*index.args, True), schema.names
+    gradient = derivative(blind, function, symbol(point, index.poly))
+    hessian = derivative(blind, gradient, symbol(point, other.poly))
+    along, across = (symbol(direction, v.poly).poly for v in (index, other))
+    flat = assume(Fact(blind.total([index, other], along * hessian * across), NULL))
+    require(
+        direction not in function.free.union(*map(free_in, definite.assumptions)),
+        "a direction that is not free",
+    )
+    inner = Context([*context.premises, flat])
+    zero = inner.instance(inner.apply(definite, {}), index.poly)
+    require(zero.poly == along and zero.fact.signs == NULL, "a Hessian that may be singular")
+    zero = _derived(zero.statement, [zero], discharged=[flat.statement])
+    require(all(direction not in free_in(a) for a in zero.assumptions), "a Hessian that may be singular")
+    level = context.deduce(Fact(gradient, NULL), [(ONE, context.instance(stationary, index.poly))])
+    name, parameter = branch.head[0], branch.args[1].atom
+    require(
+        parameter is not None and name not in function.free and branch.args[0] == index.poly, "a bad branch"
+    )
+    assert parameter is not None
+    derivative(blind, gradient, parameter)
+    context.algebra.need(*blind.needs)
+    named = assume(Proviso(Property.BRANCH, (branch.poly, gradient), (index,)))
+    slope = Atom(Kind.APPLY, (name, (0, 1)), *branch.args).poly
+    claims = (
+        Fact(branch.poly - symbol(point, index.poly).poly, NULL, (index,)),
+        Proviso(Property.SMOOTH, (slope,), (index,)),
+    )
+    through, smooth = (
+        context._conclude(c, [named, zero, level], bound=[index], lemma=IMPLICIT) for c in claims
+    )
+    return through, smooth
+
+
+def standard_total(context: Context, total: Atom) -> Theorem:
+    """The value of the total of `v**j * exp(b v + a v**2)` or of `v**j * exp(b v) / v!`, where that converges."""
+    require(total.kind is Kind.TOTAL and len(total.head) == 1, "not a single total")
+    algebra = context.algebra
+    (v,), body = algebra.open(total)
+    ((monomial, scale),) = body.terms.items()
+    rest = dict(monomial)
+    degree, over_factorial = rest.pop(v, 0), rest.pop(symbol(FACTORIAL, v.poly), 0)
+    require(
+        degree in range(_MAX_DEGREE) and all(atom.kind is Kind.EXP for atom in rest), "not a standard total"
+    )
+    exponent = add(atom.args[0].scaled(e) for atom, e in rest.items())
+    up, down = (Algebra().substitute(exponent, {v: constant(side)}) for side in (1, -1))
+    a, b = (up + down).scaled(mpq(1, 2)), (up - down).scaled(mpq(1, 2))
+    require(cancels(exponent - b * v.poly - a * v.poly**2), "not a standard total")
+    if not (a or b or over_factorial) and size(v) is not None:
+        value = _total_of_power(v, int(degree))
+    else:  # Each factor v is a derivative by b.
+        blind, rate = Algebra(), symbol(Name(object()))
+        value = _generating_function(context, blind, v, rate.poly, a, b, over_factorial)
+        for _ in range(int(degree)):
+            value = derivative(blind, value, rate)
+        value = algebra.substitute(value, {rate.head[0]: b})
+    return context._conclude(Fact(total.poly - value.scaled(scale), NULL), (), [a, b], lemma=STANDARD_TOTALS)
+
+
+def _generating_function(
+    context: Context, blind: Algebra, v: Atom, rate: Poly, a: Poly, b: Poly, factorial: int
+) -> Poly:
+    (low, high), sign = v.args, context.sign(b)
+    if factorial == -1 and not a and v.is_integer and (low, high) == (ZERO, INFINITY):
+        return powers.exp(blind, powers.exp(blind, rate))
+    require(not factorial, "not a standard total")
+    if a and not v.is_integer and (high, low) == INFINITE and context.sign(a) == NEGATIVE:
+        width = powers.inverse(blind, -a)
+        return powers.power(blind, symbol(PI).poly * width, constant(mpq(1, 2))) * powers.exp(
+            blind, (rate**2 * width).scaled(mpq(1, 4))
+        )
+    decays = (high not in INFINITE or sign == NEGATIVE) and (low not in INFINITE or sign == POSITIVE)
+    if a or not (decays and sign <= NONZERO):
+        raise Refusal("not a standard total")
+    last = ZERO if high in INFINITE else powers.exp(blind, rate * (high + ONE if v.is_integer else high))
+    first = ZERO if low in INFINITE else powers.exp(blind, rate * low)
+    return (last - first) * powers.inverse(blind, powers.exp(blind, rate) - ONE if v.is_integer else rate)
+
+
+def _total_of_power(v: Atom, degree: int) -> Poly:
+    """By the antiderivative or, for a sum, by Bernoulli's polynomial."""
+    low, high = v.args
+    if not v.is_integer:
+        return (high ** (degree + 1) - low ** (degree + 1)).scaled(mpq(1, degree + 1))
+    terms = sympy.Poly(sympy.bernoulli(degree + 1, t) / (degree + 1), t).terms()
+    return add(((high + ONE) ** e - low**e).scaled(mpq(c.p, c.q)) for (e,), c in terms)
+
+
+def _family(entry: Callable[[Poly], Poly]) -> Family:
+    index = Name(object(), integer=True)
+    return Family((index,), entry(symbol(index).poly))

@@ -1,0 +1,110 @@
+"""What a theorem can say or assume, and what it takes for a term to be defined."""
+
+from collections.abc import Iterator
+from enum import Enum
+from functools import lru_cache
+from typing import Any, NamedTuple
+
+from maxent_sym.proof.kernel.terms import (
+    INFINITE,
+    NONNEGATIVE,
+    NONZERO,
+    ONE,
+    Atom,
+    Kind,
+    Name,
+    Poly,
+    Signs,
+)
+
+
+class Fact(NamedTuple):
+    """For all values of the variables `over`, `poly` is defined and has one of `signs`."""
+
+    poly: Poly
+    signs: Signs
+    over: tuple[Atom, ...] = ()
+
+
+class Property(Enum):
+    """What the kernel cannot express by signs. Each is said of the terms of a `Proviso`."""
+
+    POWER = "The first term to the power of the second is real."
+    DEFINED = "The special function applied in the term is real there."
+    CONVERGES = "The term, an integral or a series, converges absolutely."
+    DOMINATED = "The term came from differentiating an integral or a series, and that step is valid."
+    SMOOTH = "The function applied in the term has continuous derivatives up to that order."
+    CONTINUOUS = "The integrand of the term is continuous."
+    INTERIOR = "The term is defined near the present values of its names."
+    BRANCH = "The function applied in the term is the one that the implicit function theorem gives."
+    ATTAINED = "The first term takes a least value as the array in the second varies."
+
+
+class Proviso(NamedTuple):
+    """For all values of the variables `over`, `terms` have `property`."""
+
+    property: Property
+    terms: tuple[Poly, ...]
+    over: tuple[Atom, ...] = ()
+
+
+class Schema(NamedTuple):
+    """For all values of `names` that meet `premises`, `conclusion` holds if it is defined."""
+
+    names: tuple[Name, ...]
+    premises: frozenset[Fact | Proviso]
+    conclusion: Fact
+
+
+Clause = Fact | Proviso
+Statement = Fact | Proviso | Schema
+
+
+def terms_of(clause: Clause) -> tuple[Poly, ...]:
+    return (clause.poly,) if isinstance(clause, Fact) else clause.terms
+
+
+def free_in(statement: Statement) -> frozenset[Any]:
+    if isinstance(statement, Schema):
+        parts = (statement.conclusion, *statement.premises)
+        return frozenset().union(*map(free_in, parts)).difference(statement.names)
+    parts_free = (part.free for part in (*terms_of(statement), *statement.over))
+    return frozenset().union(*parts_free).difference(statement.over)
+
+
+def size(variable: Atom) -> Poly | None:
+    """The number of values of an index, or the signed length of an interval. None if it is infinite."""
+    low, high = variable.args
+    if low in INFINITE or high in INFINITE:
+        return None
+    return high - low + ONE if variable.is_integer else high - low
+
+
+def is_limit(atom: Atom) -> bool:
+    """Whether the atom is an integral or an infinite series."""
+    return atom.kind is Kind.TOTAL and any(not v.is_integer or size(v) is None for v in atom.head)
+
+
+def definedness(poly: Poly) -> Iterator[Clause]:
+    """What makes the term defined, innermost first. Each clause is meant for all values of its variables."""
+    for atom, exponent in sorted({power for monomial in poly.terms for power in monomial}, key=repr):
+        yield from _inside(atom)
+        if exponent.denominator > 1 and atom.kind is not Kind.EXP:
+            yield Fact(atom.content, NONNEGATIVE)
+        if exponent < 0 and atom.kind is not Kind.EXP:
+            yield Fact(atom.content, NONZERO)
+
+
+@lru_cache(maxsize=4096)
+def _inside(atom: Atom) -> tuple[Clause, ...]:
+    clauses: list[Clause] = []
+    for bound in atom.head if atom.kind in (Kind.TOTAL, Kind.PRODUCT) else ():
+        clauses += _inside(bound)
+        if bound.is_integer and (length := size(bound)) is not None:
+            clauses.append(Fact(length, NONNEGATIVE))
+    clauses += (clause for arg in atom.args for clause in definedness(arg))
+    if atom.kind is Kind.POWER:
+        clauses.append(Proviso(Property.POWER, atom.args))
+    if is_limit(atom):
+        clauses.append(Proviso(Property.CONVERGES, (atom.poly,)))
+    return tuple(dict.fromkeys(clauses))

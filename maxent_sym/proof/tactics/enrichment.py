@@ -1,0 +1,73 @@
+"""Facts worth knowing before the search starts: values of standard totals, and signs of sums as written."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+
+from maxent_sym.proof.kernel.lemmas import standard_total
+from maxent_sym.proof.kernel.rules import Context, Theorem, generalise
+from maxent_sym.proof.kernel.statements import Fact, is_limit
+from maxent_sym.proof.kernel.sums import subsets
+from maxent_sym.proof.kernel.terms import (
+    ANY,
+    NONNEGATIVE,
+    NONZERO,
+    NULL,
+    Atom,
+    Kind,
+    Poly,
+    Refusal,
+    variables_in,
+)
+from maxent_sym.proof.tactics.moves import Hints
+from maxent_sym.proof.tactics.summands import normalised, probes
+
+
+def standard_values(context: Context, poly: Poly) -> Iterator[Theorem]:
+    """The value of each standard total in the term."""
+    for total in dict.fromkeys(_totals(context, poly)):
+        with suppress(Refusal):
+            yield generalise(standard_total(context, total), *variables_in(total.free))
+
+
+def signs_as_written(context: Context, hints: Hints) -> Iterator[Theorem]:
+    """Expanding a sum of squares hides its sign."""
+    for v, body in hints:
+        if len(body.terms) > 1 and (signs := context.sign(body)) not in (ANY, NONZERO):
+            with suppress(Refusal):
+                theorem = context.total(context.deduce(Fact(body, signs)), v)
+                yield generalise(theorem, *variables_in(theorem.variables))
+
+
+def single_terms(context: Context, poly: Poly) -> Iterator[Theorem]:
+    """No term of a sum of positive terms exceeds it. So a probability is at most 1."""
+    shown = [total for total in _totals(context, poly) if not variables_in(total.free)]
+    for total in dict.fromkeys(normalised(context) + shown):
+        (v, *others), body = context.algebra.open(total)
+        if not (others or is_limit(total)) and (signs := context.sign(body)) <= NONNEGATIVE:
+            yield generalise(context.one_term(context.deduce(Fact(body, signs)), v), v)
+
+
+def summed_equations(context: Context, equations: Sequence[Theorem], poly: Poly) -> Iterator[Theorem]:
+    """An equation for every marginal also says something about the whole."""
+    for equation in equations:
+        fact = equation.statement
+        if isinstance(fact, Fact) and fact.signs == NULL and len(fact.over) == 1:
+            for (v,) in probes([*_totals(context, poly), *normalised(context)]):
+                with suppress(Refusal):
+                    if not variables_in(v.free - {v}):
+                        yield context.total(context.instance(equation, v.poly), v)
+
+
+def _totals(context: Context, poly: Poly) -> Iterator[Atom]:
+    """The totals in the term at any depth, with the inner sums of each multiple one."""
+    for atom in sorted(poly.atoms, key=repr):
+        parts = list(atom.args) if atom.kind not in (Kind.VARIABLE, Kind.PRODUCT) else []
+        if atom.kind is Kind.TOTAL:
+            yield atom
+            bound, body = context.algebra.open(atom)
+            parts = [
+                body,
+                *(context.algebra.total(first, body) for first, _ in subsets(bound) if len(first) == 1),
+            ]
+        for part in parts:
+            yield from _totals(context, part)

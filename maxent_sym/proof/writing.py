@@ -1,0 +1,134 @@
+"""Normal forms as SymPy expressions, and a theorem's assumptions as conditions that a reader can check."""
+
+from collections.abc import Iterable, Iterator
+from itertools import chain, count
+
+import sympy
+from sympy import Basic, Expr, IndexedBase, Symbol
+
+from maxent_sym.proof.kernel.reading import RELATIONS
+from maxent_sym.proof.kernel.statements import Clause, Fact, Property, free_in
+from maxent_sym.proof.kernel.terms import INFINITE, INFINITY, NONZERO, Atom, Kind, Name, Poly, Rational
+from maxent_sym.proof.verdict import Condition, Prose
+
+_OPERATORS = {signs: operator for operator, signs in RELATIONS.items()}
+_WORDS = {
+    Property.DEFINED: "{} is defined",
+    Property.CONVERGES: "{} converges absolutely",
+    Property.DOMINATED: "the differentiation under the sum or integral sign that gives {} is valid",
+    Property.SMOOTH: "{} exists and is continuous",
+    Property.CONTINUOUS: "the integrand in {} is continuous",
+    Property.INTERIOR: "{} is finite near this point",
+}
+
+
+class Writer:
+    """Bound variables take the symbols in `used` where they can: each is a variable and its user's symbol."""
+
+    def __init__(self, used: Iterable[tuple[Atom, Basic]] = ()) -> None:
+        self.used = list(used)
+
+    def term(self, poly: Poly, scope: dict[Atom, Basic] | None = None) -> Expr:
+        if poly in INFINITE:
+            return sympy.oo if poly == INFINITY else -sympy.oo
+        return sympy.Add(
+            *(
+                sympy.Mul(_number(c), *(self._atom(atom, scope or {}) ** _number(e) for atom, e in monomial))
+                for monomial, c in poly.terms.items()
+            )
+        )
+
+    def condition(self, clause: Clause) -> Condition:
+        scope = self._naming(clause.over, free_in(clause), {})
+        ranges = tuple((scope[v], *(self.term(end, scope) for end in v.args)) for v in clause.over)
+        formula = None
+        if isinstance(clause, Fact):
+            formula = self._relation(clause, scope)
+            template, formulas = "{}", [formula]
+        elif clause.property is Property.POWER:
+            base, exponent = (self.term(part, scope) for part in clause.terms)
+            template, formulas = "{} is real", [sympy.Pow(base, exponent, evaluate=False)]
+        else:
+            template, formulas = _WORDS[clause.property], [self.term(clause.terms[0], scope)]
+        for at, (v, limits) in enumerate(zip(clause.over, ranges)):
+            template += " and" if at else " for"
+            template += " {} from {} to {}" if v.is_integer else " {} between {} and {}"
+            formulas += limits
+        return Condition(Prose(template, tuple(formulas)), formula, ranges)
+
+    def _relation(self, fact: Fact, scope: dict[Atom, Basic]) -> Basic:
+        """The terms with a minus sign go on the right."""
+        left = Poly({monomial: c for monomial, c in fact.poly.terms.items() if c > 0})
+        sides = self.term(left, scope), self.term(left - fact.poly, scope)
+        relation = sympy.Rel(*sides, _OPERATORS[fact.signs], evaluate=False)
+        if not left.atoms and sides[1].free_symbols:
+            return sympy.Ne(*sides[::-1], evaluate=False) if fact.signs == NONZERO else relation.reversed
+        return relation
+
+    def _atom(self, atom: Atom, scope: dict[Atom, Basic]) -> Expr:
+        if atom.kind is Kind.VARIABLE:
+            return scope[atom]
+        if atom.kind in (Kind.TOTAL, Kind.PRODUCT):
+            inner = self._naming(atom.head, atom.free, scope)
+            body = self.term(atom.args[0], inner)
+            for v in reversed(atom.head):
+                binder = (
+                    sympy.Product
+                    if atom.kind is Kind.PRODUCT
+                    else sympy.Sum
+                    if v.is_integer
+                    else sympy.Integral
+                )
+                body = binder(body, (inner[v], *(self.term(end, scope) for end in v.args)))
+            return body
+        args = [self.term(arg, scope) for arg in atom.args]
+        match atom.kind:
+            case Kind.APPLY:
+                return _applied(*atom.head, args)
+            case Kind.LOG:
+                return sympy.log(args[0] if args[0].is_nonnegative else sympy.Abs(args[0], evaluate=False))
+            case Kind.DELTA:
+                return sympy.KroneckerDelta(args[0], 0)
+            case Kind.GROUP:
+                return args[0]
+        return {Kind.EXP: sympy.exp, Kind.POWER: sympy.Pow, Kind.SIGN: sympy.sign}[atom.kind](*args)
+
+    def _naming(
+        self, bound: Iterable[Atom], free: frozenset[object], scope: dict[Atom, Basic]
+    ) -> dict[Atom, Basic]:
+        """The scope with a symbol for each bound variable, spelt unlike anything that it could capture."""
+        taken = {str(name.symbol) for name in free if isinstance(name, Name)} | set(map(str, scope.values()))
+        scope = dict(scope)
+        for v in bound:
+            scope[v] = next(name for name in self._candidates(v) if str(name) not in taken)
+            taken.add(str(scope[v]))
+        return scope
+
+    def _candidates(self, v: Atom) -> Iterator[Basic]:
+        # A symbol's declarations may make SymPy simplify, so only one that had this very range will do.
+        yield from (name for own, name in self.used if (own.is_integer, own.args) == (v.is_integer, v.args))
+        letters = "ijkl" if v.is_integer else "xyzu"
+        for spelling in chain(letters, (f"{letters[0]}{at}" for at in count(1))):
+            yield Symbol(spelling, integer=True) if v.is_integer else Symbol(spelling, real=True)
+
+
+def _number(value: Rational) -> Expr:
+    return sympy.Rational(int(value.numerator), int(value.denominator))
+
+
+def _applied(name: Name, orders: tuple[int, ...], args: list[Expr]) -> Expr:
+    if not args:
+        return name.symbol
+    if isinstance(name.symbol, IndexedBase):
+        return name.symbol[args]
+    if not any(orders):
+        return name.symbol(*args)
+    plain = [
+        a.is_Symbol and not any(b.has(a) for b in args[:at] + args[at + 1 :]) for at, a in enumerate(args)
+    ]
+    held = [
+        a if is_plain or not order else sympy.Dummy("u") for a, order, is_plain in zip(args, orders, plain)
+    ]
+    slope = sympy.Derivative(name.symbol(*held), *((a, order) for a, order in zip(held, orders) if order))
+    moved = [(dummy, a) for dummy, a in zip(held, args) if dummy != a]
+    return sympy.Subs(slope, *zip(*moved)) if moved else slope
