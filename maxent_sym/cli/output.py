@@ -3,6 +3,7 @@
 import csv
 import io
 import os
+import shutil
 from collections.abc import Callable, Collection, Mapping
 from importlib.util import find_spec
 from pathlib import Path
@@ -22,6 +23,10 @@ def check_destinations(output: Path | None, plot: Path | None) -> None:
     """Refuse, before any long work, a path that `write` could not use."""
     if output is not None:
         _check_path(output, _WRITERS, "-o")
+        if output.suffix.lower() == ".pdf" and not shutil.which("pdflatex"):
+            raise InputError(
+                f"-o {output} needs pdflatex, which is not installed. Write a .tex file instead."
+            )
     if plot is not None:
         _check_path(plot, PLOT_FORMATS, "--plot")
         if not find_spec("matplotlib"):
@@ -87,16 +92,16 @@ def _check_path(path: Path, formats: Collection[str], option: str) -> None:
 def _write_table(solution: "Solution", path: Path) -> None:
     """One row per point of a finite support, and otherwise one per multiplier."""
     from maxent_sym.model.spelling import spell_column
-    from maxent_sym.solution.record import results
+    from maxent_sym.solution.record import decimals
 
-    problem, numbers = solution.problem, results(solution)
-    if numbers["probabilities"] is None:
+    problem, numbers = solution.problem, decimals(solution)
+    if numbers.probabilities is None:
         header = ["observable", "multiplier"]
-        columns = [[_inert(each.name) for each in problem.constraints], numbers["multipliers"] or []]
+        columns = [[_inert(each.name) for each in problem.constraints], numbers.multipliers or []]
     else:
         header = [*(map(str, problem.variables) if problem.variables else ["label"]), "probability"]
         points = [*map(spell_column, problem.support.columns)] or [[*map(_inert, problem.support.labels)]]
-        columns = [*points, numbers["probabilities"]]
+        columns = [*points, numbers.probabilities]
     table = io.StringIO()
     csv.writer(table, lineterminator="\n").writerows([header, *zip(*columns)])
     write_atomically(path, table.getvalue())
@@ -107,8 +112,15 @@ def _inert(label: object) -> str:
     return f"'{label}" if str(label).lstrip().startswith(("=", "+", "-", "@")) else str(label)
 
 
+def _write_derivation(solution: "Solution", path: Path) -> None:
+    from maxent_sym.symbolic.derivation import derive
+
+    derive(solution.problem).save(path, solution)
+
+
 _WRITERS: dict[str, Callable[["Solution", Path], None]] = {
     ".json": lambda solution, path: solution.save(path),
     ".csv": _write_table,
     ".txt": lambda solution, path: write_atomically(path, f"{solution}\n"),
+    **dict.fromkeys((".tex", ".md", ".pdf"), _write_derivation),
 }

@@ -50,8 +50,8 @@ def command(
             "--output",
             "-o",
             metavar="FILE",
-            help="Also write a reference file (.json), a table (.csv) or the report (.txt). {} stands for "
-            "each problem file's name, and a folder means FOLDER/{}.json.",
+            help="Also write a reference file (.json), a table (.csv), the report (.txt) or the derivation "
+            "(.tex, .md, .pdf). {} stands for each problem file's name; a folder means FOLDER/{}.json.",
         ),
     ] = None,
     plot: Annotated[
@@ -146,7 +146,7 @@ def _print(outcome: Outcome, heading: str = "") -> None:
 
 
 def _print_all(work: Sequence[Job], jobs: int, as_json: bool) -> Exit:
-    """Print the results in the order given, and return the greatest status. Ctrl-C loses none that is done."""
+    """Print the results in the order given, and return the greatest status. Ctrl-C loses none."""
     done: dict[int, Outcome] = {}
     printed = 0
     try:

@@ -4,10 +4,12 @@ The standard pools do not fit a command: one worker that the system kills fails 
 Ctrl-C waits for the jobs that are running.
 """
 
+import faulthandler
 import os
 import signal
 import sys
 from collections.abc import Callable, Generator, Sequence
+from functools import cache
 from itertools import islice
 from multiprocessing import get_context
 from multiprocessing.connection import Connection, wait
@@ -53,6 +55,22 @@ def as_finished(
             process.kill()
 
 
+def cap(seconds: float, size: int) -> None:
+    """In a worker: die after `seconds`, even inside FLINT, and on Linux hold at most `size` bytes."""
+    faulthandler.dump_traceback_later(seconds, exit=True, file=_sink())
+    if sys.platform == "linux":
+        import resource
+
+        _, ceiling = resource.getrlimit(resource.RLIMIT_DATA)
+        allowed = size if ceiling == resource.RLIM_INFINITY else min(size, ceiling)
+        resource.setrlimit(resource.RLIMIT_DATA, (allowed, ceiling))
+
+
+@cache
+def _sink() -> int:
+    return os.open(os.devnull, os.O_WRONLY)
+
+
 def _start(function: Callable[[Any], Any], processes: list[Any]) -> Any:
     context = get_context("spawn")
     ours, theirs = context.Pipe()
@@ -70,6 +88,7 @@ def _start(function: Callable[[Any], Any], processes: list[Any]) -> Any:
 def _serve(function: Callable[[Any], Any], pipe: Connection) -> None:
     signal.signal(signal.SIGTERM, lambda *_: sys.exit())  # Unwinding removes a half-written file.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # The other cores have jobs of their own.
+    os.dup2(_sink(), 1)  # FLINT reports there that memory ran out, which would spoil the parent's JSON.
     try:
         while True:
             pipe.send(function(pipe.recv()))

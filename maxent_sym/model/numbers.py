@@ -18,6 +18,7 @@ from maxent_sym.model.operations import MAX_NUMBER_DIGITS, decimal_value
 from maxent_sym.model.text import quoted
 
 _DECIMAL = re.compile(rf"[-+]?{NUMBER}")
+_FRACTION = re.compile(r"(-?[0-9]{1,4000})/([1-9][0-9]{0,3999})")
 
 
 def exact(value: Any, what: str = "The value", names: Mapping[str, Expr] | None = None) -> Expr:
@@ -95,6 +96,8 @@ def _convert(value: Any, names: Mapping[str, Expr]) -> Any:
             return decimal_value(decimal)
         return sympy.nan if decimal.is_nan() else sympy.oo if decimal > 0 else -sympy.oo
     if isinstance(value, str):
+        if fraction := _FRACTION.fullmatch(value):  # Far quicker than the parser.
+            return Rational(*map(int, fraction.groups()))
         return sympy.nan if value.strip().lower() == "nan" else parse(value, names)
     if isinstance(value, Expr):
         return without_floats(value)

@@ -114,6 +114,8 @@ CONSTANTS: dict[str, Any] = {
     "E": sympy.E,
     "e": sympy.E,
     "EulerGamma": sympy.EulerGamma,
+    "Catalan": sympy.Catalan,
+    "GoldenRatio": sympy.GoldenRatio,
     "oo": sympy.oo,
     "inf": sympy.oo,
     "True": sympy.true,
@@ -121,8 +123,8 @@ CONSTANTS: dict[str, Any] = {
 }
 
 _PLAIN = "log Abs sign floor ceiling Min Max Mod Heaviside KroneckerDelta erf erfc"
-_TRIGONOMETRIC = "sin cos tan asin acos atan tanh asinh acosh atanh"
-_GROWING = "sinh cosh factorial binomial gamma loggamma digamma besseli"
+_TRIGONOMETRIC = "sin cos tan cot asin acos atan tanh coth asinh acosh atanh"
+_GROWING = "sinh cosh factorial binomial gamma loggamma digamma polygamma zeta besseli"
 
 FUNCTIONS: dict[str, Callable[..., Any]] = {
     **{name: _numeric(getattr(sympy, name)) for name in f"{_PLAIN} {_TRIGONOMETRIC}".split()},

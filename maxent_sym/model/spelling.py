@@ -4,6 +4,7 @@ from typing import Any
 
 import sympy
 from flint import fmpz
+from sympy.printing.precedence import PRECEDENCE
 from sympy.printing.str import StrPrinter
 
 from maxent_sym.model.column import Column
@@ -42,3 +43,22 @@ class _Printer(StrPrinter):
         return _rational(number)
 
     _print_Integer = _print_Rational
+
+    def _print_Exp1(self, _: Any) -> str:
+        return "exp(1)"  # E may be a variable.
+
+    def _print_Mul(self, product: Any) -> str:
+        """One flat product. SymPy would multiply out the brackets in `-(x + 1)*y` and in `1/(2*(x + 1))`."""
+        coefficient, factors = product.as_coeff_mul(rational=True)
+        inverted = [each for each in factors if each.is_Pow and each.exp.is_Integer and each.exp < 0]
+        above = [self._factor(each) for each in factors if each not in inverted]
+        below = [self._factor(each.base**-each.exp) for each in inverted]
+        if abs(coefficient.p) != 1 or not above or above[0].startswith("("):
+            above.insert(0, str(fmpz(abs(coefficient.p))))
+        if coefficient.q != 1:
+            below.append(str(fmpz(coefficient.q)))
+        text = "*".join(above)
+        return "/".join([f"-{text}" if coefficient < 0 else text.removeprefix("1*"), *below])
+
+    def _factor(self, factor: Any) -> str:
+        return str(self.parenthesize(factor, PRECEDENCE["Mul"]))

@@ -81,6 +81,13 @@ def as_support(given: Any, names: Mapping[str, sympy.Symbol]) -> Support:
     return _from_points(given)
 
 
+def checked(points: Points) -> Points:
+    """The points, if there are some, not too many, and none twice."""
+    _check_size(len(points) if points.labels or points.columns else 0)
+    _check_distinct(points)
+    return points
+
+
 def dimension(support: Support) -> int:
     """How many variables describe a point. Labels have none."""
     if isinstance(support, Points):
@@ -150,8 +157,7 @@ def _from_points(given: Any) -> Points:
         if not any(isinstance(value, str) for column in raw for value in column):
             raise
         points = Points(labels=tuple(given if len(raw) == 1 else zip(*raw)))
-    _check_distinct(points)
-    return points
+    return checked(points)
 
 
 def _coordinates(given: Any) -> list[Any]:
