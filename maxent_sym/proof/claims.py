@@ -11,9 +11,8 @@ from sympy.core.function import AppliedUndef
 from maxent_sym.proof.definitions import BINDERS, Definitions, free_symbols
 from maxent_sym.proof.kernel.algebra import Algebra
 from maxent_sym.proof.kernel.reading import FACTORIAL, Reader
-from maxent_sym.proof.kernel.statements import Clause, Fact, free_in
+from maxent_sym.proof.kernel.statements import Clause, Fact, free_in, gaps
 from maxent_sym.proof.kernel.terms import (
-    INFINITE,
     NONNEGATIVE,
     Kind,
     Name,
@@ -118,8 +117,7 @@ def _in_range(reader: Reader, goal: Fact, indices: set[Name]) -> Iterator[Fact]:
         ):
             ((low, high),) = spans[axis]
             if not variables_in(low.free | high.free):
-                gaps = [subscript - low] * (low not in INFINITE) + [high - subscript] * (high not in INFINITE)
-                yield from (Fact(gap, NONNEGATIVE) for gap in gaps)
+                yield from (Fact(gap, NONNEGATIVE) for gap in gaps(low, high, subscript))
 
 
 def _subscripts(poly: Poly) -> Iterator[tuple[tuple[Name, int], Poly]]:

@@ -6,10 +6,9 @@ from typing import Any, NamedTuple, TypeVar
 from maxent_sym.proof.kernel import powers, signs, sums
 from maxent_sym.proof.kernel.factors import cancels, factorise
 from maxent_sym.proof.kernel.matching import guesses, shape
-from maxent_sym.proof.kernel.statements import Clause, Fact, Property, Proviso, free_in
+from maxent_sym.proof.kernel.statements import Clause, Fact, Property, Proviso, free_in, gaps
 from maxent_sym.proof.kernel.terms import (
     ANY,
-    INFINITE,
     NEGATIVE,
     NONNEGATIVE,
     NONZERO,
@@ -133,8 +132,8 @@ class Algebra:
         if value.atom is not None and value.atom.kind is Kind.VARIABLE:
             if (value.atom.is_integer, *value.atom.args) == (bound.is_integer, low, high):
                 return True
-        gaps = [value - low] * (low not in INFINITE) + [high - value] * (high not in INFINITE)
-        return all(self.sign(gap) <= (NONNEGATIVE if bound.is_integer else POSITIVE) for gap in gaps)
+        inside = NONNEGATIVE if bound.is_integer else POSITIVE
+        return all(self.sign(gap) <= inside for gap in gaps(low, high, value))
 
     def instances(self, monomial: Monomial) -> list[tuple[Poly, Signs]]:
         """The cases of the facts in which the monomial appears."""
@@ -183,7 +182,7 @@ class Algebra:
     def quantify(self, clause: AnyClause, over: Sequence[Atom] | None = None) -> AnyClause:
         """The clause for all values of `over`, or of every variable in it."""
         over = variables_in(free_in(clause)) if over is None else over
-        if not over:
+        if not over and all(v.head[0][0] < 0 for v in clause.over):
             return clause
         clause = clause._replace(over=(*over, *clause.over))  # type: ignore[assignment]
         # Equal clauses get equal labels, unless a variable stays free that might have one of them.

@@ -1,12 +1,13 @@
 """Derivatives of normal forms. Each rule notes, as a need of the algebra, the condition under which it holds."""
 
 from collections.abc import Callable
+from itertools import permutations
 from typing import Any
 
 from maxent_sym.proof.kernel import powers
 from maxent_sym.proof.kernel.algebra import Algebra
 from maxent_sym.proof.kernel.factors import cancels
-from maxent_sym.proof.kernel.statements import Fact, Property, Proviso, definedness, is_limit
+from maxent_sym.proof.kernel.statements import Fact, Property, Proviso, definedness, gaps, is_limit
 from maxent_sym.proof.kernel.terms import (
     INFINITE,
     NONNEGATIVE,
@@ -160,34 +161,31 @@ def _of_binder(algebra: Algebra, atom: Atom, d: Callable[[Poly], Poly]) -> Poly:
     return result
 
 
-def _variation(algebra: Algebra, poly: Poly, by: Atom, outer: list[Atom]) -> Poly:
-    """The functional derivative, where the function appears only at variables of integration."""
+def _variation(algebra: Algebra, poly: Poly, by: Atom, handled: list[Atom]) -> Poly:
+    """The functional derivative, where the function appears only at the variables of one integral at a time."""
     name = by.head[0]
 
     def special(atom: Atom) -> Poly | None:
         if atom.kind is Kind.APPLY and atom.head[0] == name:
-            if atom.head != by.head or len(atom.args) != 1 or atom.args[0].atom not in outer:
-                raise Refusal(
-                    "a variation by a function that appears outside its integral, or differentiated"
-                )
+            if atom not in handled:
+                raise Refusal("a variation by a function that appears outside its integral, or differentiated")
             return ZERO
         if atom.kind is not Kind.TOTAL:
             return None
         bound, body = algebra.open(atom)
-        points = [v for v in bound if not v.is_integer]
         if any(name in v.free for v in bound):
             raise Refusal("a variation of the limits of an integral")
-        result = algebra.total(bound, _variation(algebra, body, by, outer + points))
-        for v in points:
-            here = Atom(Kind.APPLY, by.head, v.poly)
-            if slope := _pointwise(algebra, body, here):
-                low, high = v.args
-                algebra.need(*(Fact(by.args[0] - low, POSITIVE),) * (low not in INFINITE))
-                algebra.need(*(Fact(high - by.args[0], POSITIVE),) * (high not in INFINITE))
-                result += algebra.total(
-                    [u for u in bound if u != v], algebra.substitute(slope, {v: by.args[0]})
-                )
-        algebra.need(Proviso(Property.CONTINUOUS, (atom.poly,)), Proviso(Property.DOMINATED, (result,)))
+        points = list(permutations((v for v in bound if not v.is_integer), len(by.args)))
+        uses = [Atom(Kind.APPLY, by.head, *(v.poly for v in point)) for point in points]
+        result = algebra.total(bound, _variation(algebra, body, by, handled + uses))
+        for point, use in zip(points, uses):
+            if slope := _pointwise(algebra, body, use):
+                for v, value in zip(point, by.args):
+                    algebra.need(*(Fact(gap, POSITIVE) for gap in gaps(*v.args, value)))
+                slope = algebra.substitute(slope, dict(zip(point, by.args)))
+                result += algebra.total([v for v in bound if v not in point], slope)
+        if is_limit(atom):
+            algebra.need(Proviso(Property.CONTINUOUS, (atom.poly,)), Proviso(Property.DOMINATED, (result,)))
         return result
 
     return _chain(algebra, poly, name, special)

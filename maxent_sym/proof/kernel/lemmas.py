@@ -19,6 +19,7 @@ from maxent_sym.proof.kernel.statements import (
     Schema,
     definedness,
     free_in,
+    is_finite,
     size,
 )
 from maxent_sym.proof.kernel.terms import (
@@ -183,7 +184,7 @@ def coercive(
     )
     (index,) = lower.fact.over
     require(
-        upper.fact.over == (index,) and index.is_integer and size(index) is not None,
+        upper.fact.over == (index,) and is_finite(index),
         "not finitely many forms",
     )
     value = context.algebra.simplify(blind.substitute(form.body, {form.parameters[0]: index.poly}))

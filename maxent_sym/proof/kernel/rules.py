@@ -9,10 +9,12 @@ from maxent_sym.proof.kernel.algebra import Algebra, Family, Rewrite
 from maxent_sym.proof.kernel.statements import (
     Clause,
     Fact,
+    Proviso,
     Schema,
     Statement,
     definedness,
     free_in,
+    is_finite,
     size,
     terms_of,
 )
@@ -132,14 +134,16 @@ class Context:
         )
         self._parents = [*self.premises, *(theorem for theorem, _ in self.rewrites)]
         self._given = {theorem.statement for theorem in self._parents}
+        self._given |= {Algebra().quantify(each) for each in self._given if isinstance(each, Proviso)}
         self._variables = frozenset().union(*(theorem.variables for theorem in self._parents))
         self.algebra = Algebra(
             (theorem.statement for theorem in self._parents if isinstance(theorem.statement, Fact)),
             [Rewrite(theorem.fact, head) for theorem, head in self.rewrites],
         )
-        # What it took to simplify the premises cannot be justified by the simplified premises.
+        # What it took to simplify totals in the premises may not be justified by those premises.
         self._settled: dict[Clause, Clause | None] = {}
-        self._settle(Algebra(()))
+        if self.algebra.needs:
+            self._settle(Algebra(f for f in self._given if isinstance(f, Fact) and not f.poly.height))
 
     def deduce(self, goal: Clause, parts: Iterable[tuple[Poly, Theorem]] = ()) -> Theorem:
         """The goal is a sum of multiples of theorems, and a rest, whose signs together give it its own."""
@@ -185,7 +189,7 @@ class Context:
 
     def one_term(self, theorem: Theorem, bound: Atom) -> Theorem:
         """A finite sum of terms that are not negative is at least each of them."""
-        require(bound.is_integer and size(bound) is not None, "a total that is not a finite sum")
+        require(is_finite(bound), "a total that is not a finite sum")
         require(theorem.fact.signs <= NONNEGATIVE, "terms that may be negative")
         whole = self.total(theorem, bound)
         return self._conclude(Fact(whole.poly - theorem.poly, NONNEGATIVE), [whole, theorem], [bound.poly])

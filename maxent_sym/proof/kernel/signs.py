@@ -8,10 +8,9 @@ from typing import TYPE_CHECKING
 
 from maxent_sym.proof.kernel import powers
 from maxent_sym.proof.kernel.factors import cancels, factorise
-from maxent_sym.proof.kernel.statements import size
+from maxent_sym.proof.kernel.statements import gaps, size
 from maxent_sym.proof.kernel.terms import (
     ANY,
-    INFINITE,
     NONNEGATIVE,
     NONZERO,
     NULL,
@@ -138,7 +137,7 @@ def _known(algebra: Algebra, monomial: Monomial) -> Iterator[tuple[Poly, Signs]]
     if atom is not None and atom.kind is Kind.VARIABLE:
         low, high = atom.args
         if atom.is_integer or (length := size(atom)) is None or algebra.sign(length) <= NONNEGATIVE:
-            gaps = [atom.poly - low] * (low not in INFINITE) + [high - atom.poly] * (high not in INFINITE)
-            yield from ((gap, NONNEGATIVE if atom.is_integer else POSITIVE) for gap in gaps)
+            inside = NONNEGATIVE if atom.is_integer else POSITIVE
+            yield from ((gap, inside) for gap in gaps(low, high, atom.poly))
     elif atom is not None and atom.is_integer and algebra.sign(atom.poly) == POSITIVE:
         yield atom.poly - ONE, NONNEGATIVE

@@ -15,6 +15,7 @@ from maxent_sym.proof.kernel.terms import (
     Name,
     Poly,
     Signs,
+    term,
 )
 
 
@@ -80,9 +81,26 @@ def size(variable: Atom) -> Poly | None:
     return high - low + ONE if variable.is_integer else high - low
 
 
+def gaps(low: Poly, high: Poly, value: Poly) -> list[Poly]:
+    """How far a value lies within each finite end of a range."""
+    return [value - low] * (low not in INFINITE) + [high - value] * (high not in INFINITE)
+
+
 def is_limit(atom: Atom) -> bool:
     """Whether the atom is an integral or an infinite series."""
-    return atom.kind is Kind.TOTAL and any(not v.is_integer or size(v) is None for v in atom.head)
+    return atom.kind is Kind.TOTAL and not all(map(is_finite, atom.head))
+
+
+def is_finite(variable: Atom) -> bool:
+    return variable.is_integer and size(variable) is not None
+
+
+def convergence(total: Atom) -> Proviso:
+    """A finite sum of integrals converges if each of them does, whatever constant multiplies it."""
+    endless = tuple(v for v in total.head if not is_finite(v))
+    (monomial,) = total.args[0].terms
+    body = term(power for power in monomial if not power[0].free.isdisjoint(endless))
+    return Proviso(Property.CONVERGES, (Atom(Kind.TOTAL, endless, body).poly,))
 
 
 def definedness(poly: Poly) -> Iterator[Clause]:
@@ -106,5 +124,5 @@ def _inside(atom: Atom) -> tuple[Clause, ...]:
     if atom.kind is Kind.POWER:
         clauses.append(Proviso(Property.POWER, atom.args))
     if is_limit(atom):
-        clauses.append(Proviso(Property.CONVERGES, (atom.poly,)))
+        clauses.append(convergence(atom))
     return tuple(dict.fromkeys(clauses))

@@ -11,7 +11,7 @@ from itertools import product as choices
 from typing import TYPE_CHECKING
 
 from maxent_sym.proof.kernel import powers
-from maxent_sym.proof.kernel.statements import Property, Proviso, definedness, is_limit, size, terms_of
+from maxent_sym.proof.kernel.statements import convergence, definedness, is_limit, size, terms_of
 from maxent_sym.proof.kernel.terms import (
     INFINITE,
     NONNEGATIVE,
@@ -133,7 +133,7 @@ def _joint(algebra: Algebra, bound: list[Atom], monomial: Monomial) -> Poly:
                 return algebra.total(after, inner * outside)
     canonical, body = _renamed(algebra, bound, term(monomial))
     parts = [(Atom(Kind.TOTAL, canonical, term(m)), c) for m, c in body.terms.items()]
-    algebra.need(*(Proviso(Property.CONVERGES, (atom.poly,)) for atom, _ in parts if is_limit(atom)))
+    algebra.need(*(convergence(atom) for atom, _ in parts if is_limit(atom)))
     return add(atom.poly.scaled(c) for atom, c in parts)
 
 
