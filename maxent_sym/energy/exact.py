@@ -71,9 +71,10 @@ def _law(face: Face, targets: Targets, at: newton.Iterate, settled: bool) -> Law
     theta, error, free = at.theta.copy(), np.zeros(len(at.theta)), face.free
     error[free] = newton.errors(at, (theta[free] != 0) | (targets.slack is None))
     log_partition, entropy = at.log_partition, at.value
-    if np.abs(at.step).max(initial=0) < ACCURACY:
+    if np.abs(at.step).max(initial=0) * at.left < ACCURACY:
         theta[free] += at.step
-        log_partition += at.means[free] @ at.step
+        log_partition += at.means[free] @ at.step + at.decrement / 2
+        entropy -= at.decrement / 2
     loose = np.zeros((2, len(theta)), bool)
     if face.witnesses:
         weights = np.random.default_rng(0).integers(1, 2**60, len(face.span.dependent))

@@ -15,7 +15,8 @@ from maxent_sym.energy.witness import Contradiction, Witness, total
 
 MAX_TABULATED_SPINS = 22
 MAX_LISTED_STATES = 2**21
-_MAX_SPINS_ALWAYS_LISTED = 10
+_MAX_SPINS_TRANSFORMED = 13
+_ALWAYS_LISTED_STATES = 2**10
 _MAX_SPINS_WITHOUT_WORK_LIMIT = 20
 
 
@@ -90,13 +91,13 @@ def _covered(vector: np.ndarray, cover: np.ndarray) -> np.ndarray:
 
 def _sums(n: int, witnesses: Sequence[Witness]) -> Listed | Split:
     """A list of the states where that is quicker to sum over than the split, whose blocks it estimates."""
-    if not witnesses and n <= _MAX_SPINS_ALWAYS_LISTED:
+    if not witnesses and n <= _MAX_SPINS_TRANSFORMED:
         return whole_cube(n)
     cells = 2 ** (2 * n / 3)
     if witnesses:
         entangled = len({k for witness in witnesses if len(witness.spins) > 2 for k in witness.spins})
         blocks = 2 ** max(0, entangled - 2 * n / 3)
-        worthwhile = min(max(cells * blocks / 4, 2**_MAX_SPINS_ALWAYS_LISTED), MAX_LISTED_STATES)
+        worthwhile = min(max(cells * blocks / 4, _ALWAYS_LISTED_STATES), MAX_LISTED_STATES)
         states = allowed_states(n, witnesses, int(min(4 * worthwhile, MAX_LISTED_STATES)))
         if states is not None and len(states) <= worthwhile:
             return Listed(states)

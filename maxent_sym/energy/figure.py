@@ -1,9 +1,7 @@
 """A picture of an Ising fit: its couplings, and two statistics that it was not fitted to."""
 
-import io
 import itertools
 import math
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -11,8 +9,8 @@ import numpy as np
 from maxent_sym.energy import quadratic
 from maxent_sym.energy.ising import Ising
 from maxent_sym.energy.options import generator
-from maxent_sym.model.files import PathLike, write_atomically
-from maxent_sym.model.text import printable
+from maxent_sym.model.files import PathLike
+from maxent_sym.solution.figures import literal, new_figure, save_figure
 
 _DRAWS = 100_000
 _MAX_TRIPLES = 1500
@@ -21,12 +19,10 @@ _MAX_NAMED = 40
 
 def plot(model: Ising, path: PathLike | None, coding: str, rng: Any) -> Any:
     """The model's statistics come from draws. A fit to moments has no data to set against them."""
-    from matplotlib.figure import Figure
-
     random, data = generator(rng), model._targets
     draws = model.sample(min(_DRAWS, 5_000_000 // len(model.names)), rng=random).astype(np.int8)
     with_triples = data.patterns is not None and len(model.names) >= 3
-    figure = Figure(figsize=(4.7 * (2 + with_triples), 4.4), layout="constrained")
+    figure = new_figure(4.7 * (2 + with_triples), 4.4)
     axes = figure.subplots(1, 2 + with_triples)
     _couplings(axes[0], model, coding)
     _counts(axes[1], model, draws)
@@ -34,9 +30,7 @@ def plot(model: Ising, path: PathLike | None, coding: str, rng: Any) -> Any:
         _triples(axes[2], model, draws, random)
     figure.suptitle(f"Ising model, {'approximate' if model.approximate else 'exact'}: {model.status}")
     if path is not None:
-        image = io.BytesIO()
-        figure.savefig(image, format=Path(path).suffix[1:], dpi=150)
-        write_atomically(path, image.getvalue())
+        save_figure(figure, path)
     return figure
 
 
@@ -49,9 +43,9 @@ def _couplings(axes: Any, model: Ising, coding: str) -> None:
     axes.figure.colorbar(image, ax=axes, shrink=0.8)
     axes.set_title("Couplings J" + ("" if np.isfinite(J).all() else " (grey: no finite value)"))
     if len(J) <= _MAX_NAMED:
-        names, size = [printable(name)[:16] for name in model.names], min(9, 190 / len(J))
-        axes.set_xticks(range(len(J)), names, rotation=90, fontsize=size, parse_math=False)
-        axes.set_yticks(range(len(J)), names, fontsize=size, parse_math=False)
+        names, size = [literal(name, 16) for name in model.names], min(9, 190 / len(J))
+        axes.set_xticks(range(len(J)), names, rotation=90, fontsize=size)
+        axes.set_yticks(range(len(J)), names, fontsize=size)
         for i, j in np.argwhere(np.isinf(J)):
             axes.text(j, i, "+" if J[i, j] > 0 else "−", ha="center", va="center", fontsize=size)
 

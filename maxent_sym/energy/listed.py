@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from functools import lru_cache
+from typing import Any
 
 import numpy as np
 
@@ -24,7 +25,7 @@ class Listed:
         self.costly = len(states) * self.width > _MAX_KEPT_CELLS
         self._features = None if self.costly else quadratic.features(states)
 
-    def __reduce__(self) -> tuple[type, tuple[np.ndarray]]:
+    def __reduce__(self) -> tuple[Any, ...]:
         return Listed, (self.states,)
 
     def _exponents(self, theta: np.ndarray) -> np.ndarray:
@@ -58,9 +59,32 @@ class Listed:
         return found if len(found) <= limit else None
 
 
-@lru_cache(maxsize=16)
-def whole_cube(n: int) -> Listed:
-    return Listed(quadratic.cube(n))
+class WholeCube(Listed):
+    """Every state of a few spins. A Walsh transform gives the exponents, and another every average."""
+
+    def __init__(self, n: int) -> None:
+        self.states, self.n, self.costly = quadratic.cube(n), n, False
+        self._halves = [quadratic.characters(k, np.arange(2**k)) for k in (n // 2, n - n // 2)]
+        self._sets = quadratic.spin_sets(np.arange(n)[::-1])
+        self._products = self._sets[:, None] ^ self._sets
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return WholeCube, (self.n,)
+
+    def _exponents(self, theta: np.ndarray) -> np.ndarray:
+        left, right = self._halves
+        coefficients = np.zeros(2**self.n)
+        coefficients[self._sets] = theta
+        return (left @ coefficients.reshape(len(left), -1) @ right.T).ravel()
+
+    def averages(self, theta: np.ndarray, products: bool = False) -> Averages:
+        left, right = self._halves
+        log_partition, p = self._law(theta)
+        table = left.T @ p.reshape(len(left), -1) @ right
+        return log_partition, table.take(self._sets), table.take(self._products) if products else None
+
+
+whole_cube = lru_cache(maxsize=16)(WholeCube)
 
 
 def allowed_states(n: int, witnesses: Sequence[Witness], limit: int) -> np.ndarray | None:

@@ -33,6 +33,8 @@ class Iterate(NamedTuple):
     drift: float
     step: np.ndarray
     decrement: float
+    left: float
+    """The share of `step` that is likely to remain to be done after it."""
 
 
 def iterates(
@@ -52,7 +54,7 @@ def iterates(
         return log_partition - theta @ targets.means + (0 if slack is None else slack @ np.abs(theta[free]))
 
     log_partition, means, products = face.sums.averages(theta, products=True)
-    value, radius, least, stalls = dual(theta, log_partition), 1.0, math.inf, 0
+    value, radius, least, stalls, previous = dual(theta, log_partition), 1.0, math.inf, 0, 0.0
     for count in range(1, _MAX_STEPS + 1):
         if products is not None:
             products = products[1:, 1:] if len(free) == len(theta) - 1 else products[free[:, None], free]
@@ -64,13 +66,16 @@ def iterates(
         step, decrement = _direction(curvature, residual, theta[free], slack, ridge=min(miss, 1) ** 2 / 30)
         logging.getLogger(__name__).info("step %d, averages off by %.1e", count, miss)
         drift = np.abs(theta - anchor).sum() if age else 0.0
-        at = Iterate(theta, value, log_partition, means, gradient, covariance, drift, step, decrement)
+        length = np.abs(step).max(initial=0)
+        # Near the minimum, each true Newton step is about a constant times the square of the last.
+        squaring = not costly and length < 1e-5 and 10 * length < previous
+        left = 10 * (length / previous) ** 2 if squaring else 1.0
+        at = Iterate(theta, value, log_partition, means, gradient, covariance, drift, step, decrement, left)
         yield at
 
-        length = np.abs(step).max(initial=0)
         stalls = stalls + 1 if least / 2 < miss < 1e-12 else 0
         least = min(least, miss)
-        resting, spent = length < _LAST_STEP, miss < 4 * _MEAN_ERROR or stalls > 3
+        resting, spent = length * left < _LAST_STEP, miss < 4 * _MEAN_ERROR or stalls > 3
         if (resting or spent) and (not prove or is_interior(at)):
             return
         if (resting or spent) and drift > 2:
@@ -87,7 +92,7 @@ def iterates(
             if excess <= 0.9 * t * decrement + noise:
                 break
             t *= min(max(t * decrement / (2 * excess), 0.1), 0.5)  # The minimum of the parabola.
-        radius = max(1, 3 * t * length)
+        radius, previous = max(1, 3 * t * length), length * (t == 1)
         if costly:
             change, age = (new_means - means)[free], age + 1
             # Had the curvature been right, `change` would be its product with the step.
@@ -115,7 +120,7 @@ def is_interior(at: Iterate, rounding: float = 0.0) -> bool:
 
 def errors(at: Iterate, moving: np.ndarray) -> np.ndarray:
     """An estimate of each free parameter's error, where only those in the mask `moving` can be wrong."""
-    error = np.abs(at.step)
+    error = np.abs(at.step) * at.left
     if moving.any():
         covariance = at.covariance if moving.all() else at.covariance[np.ix_(moving, moving)]
         factor, failed = dpotrf(covariance)

@@ -36,8 +36,7 @@ def polish(face: Face, targets: Targets, start: np.ndarray) -> Polished | None:
         if targets.slack is not None:
             free = free[start[free] != 0]
             goal -= np.array([arb(str(s)) for s in targets.slack * np.sign(start)])
-        bit = np.append(0, 1 << np.arange(n))
-        sets = np.bitwise_xor(*(bit[k] for k in quadratic.pairs(n)))[free]
+        sets = quadratic.spin_sets(np.arange(n))[free]
 
         def dual(theta: np.ndarray) -> tuple[Any, np.ndarray, np.ndarray]:
             weights = _weights(theta)

@@ -68,7 +68,22 @@ def cube(n: int) -> np.ndarray:
 
 def codes(states: np.ndarray) -> np.ndarray:
     """The row of `cube` that holds each state, for at most 62 spins."""
-    return (states > 0) @ (1 << np.arange(states.shape[1])[::-1])
+    n = states.shape[1]
+    exact = np.float32 if n <= 24 else np.float64 if n <= 53 else np.int64
+    up = states if states.dtype == bool else states > 0
+    return (up.astype(exact) @ (1 << np.arange(n)[::-1]).astype(exact)).astype(np.int64)
+
+
+def spin_sets(bits: np.ndarray) -> np.ndarray:
+    """The spins of each feature as a bit mask, where spin `k` has bit `bits[k]`. Products are their XOR."""
+    masks = np.append(0, 1 << bits)
+    i, j = pairs(len(bits))
+    return masks[i] ^ masks[j]
+
+
+def characters(n: int, sets: np.ndarray) -> np.ndarray:
+    """The product of each set of spins in each state of `cube`. The last spin has bit 0."""
+    return 1.0 - 2 * (np.bitwise_count(~np.arange(2**n)[:, None] & sets) & 1)
 
 
 def chunks(rows: int, width: int) -> Iterator[slice]:

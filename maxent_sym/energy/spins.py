@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from maxent_sym.energy.quadratic import codes
+from maxent_sym.energy.quadratic import codes, cube
 from maxent_sym.errors import InputError
 from maxent_sym.model.delimited import is_number
 from maxent_sym.model.table import Column, Table, complete, read_table
@@ -76,7 +76,12 @@ def read_spins(data: Any, columns: Any = None, weights: Any = None) -> SpinData:
 
 def distinct(states: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The distinct rows, as spins, and which of them each row is."""
-    if states.shape[1] <= 62:
+    n = states.shape[1]
+    if 2**n <= min(8 * len(states), 2**16):  # To count is quicker than to sort.
+        keys = codes(states)
+        seen = np.bincount(keys, minlength=2**n) > 0
+        return cube(n)[seen], (np.cumsum(seen) - 1).take(keys)
+    if n <= 62:
         keys = codes(states)
     else:
         packed = np.ascontiguousarray(np.packbits(states > 0, axis=1))

@@ -159,11 +159,11 @@ class Split:
             self._spend(3 * A.size)
             a2, b2, c2 = (quadratic.size(k) for k in (na, nb, nc))
             # The sum with a factor x is twice that over x = 1, less the sum over both values.
-            for up in (self.states[2][cs] > 0).T:
+            for up in (self.states[2][cs] > 0).T[::-1]:
                 half = C[:, up] @ B[:, up].T
                 half *= A
                 yield 2 * (fa[:, :a2].T @ half @ fb[:, :b2]) - over_c[:a2, :b2]
-            for up in (self.states[0] > 0).T:
+            for up in (self.states[0] > 0).T[::-1]:
                 half = A[up].T @ C[up]
                 half *= B
                 yield 2 * (fb[:, : nb + 1].T @ half @ fc[:, :c2]) - over_a[: nb + 1, :c2]
@@ -230,21 +230,18 @@ def _subsets(k: int, degree: int) -> np.ndarray:
 @lru_cache(maxsize=8)
 def _monomials(k: int, degree: int) -> np.ndarray:
     """The product of each of `_subsets` in each state of the cube."""
-    down = (quadratic.cube(k) < 0) @ (1 << np.arange(k))
-    return 1.0 - 2 * (np.bitwise_count(down[:, None] & _subsets(k, degree)) & 1)
+    return quadratic.characters(k, _subsets(k, degree))
 
 
 @lru_cache(maxsize=16)
 def _lookup(order: tuple[int, ...], degree: int) -> np.ndarray:
     """Where the joined tables hold each feature or, at degree 4, each product of two features."""
     sizes = [len(group) for group in np.array_split(np.array(order), 3)]
-    bit = np.append(0, 1 << np.argsort(order))
-    i, j = quadratic.pairs(len(order))
-    masks = bit[i] ^ bit[j]
+    masks = quadratic.spin_sets(len(order) - 1 - np.argsort(order))
     masks = masks[:, None] ^ masks if degree == 4 else masks
     a, b, c = (
         np.argsort(_subsets(k, k))[masks >> shift & (2**k - 1)]
-        for k, shift in zip(sizes, itertools.accumulate([0, *sizes]))
+        for k, shift in zip(sizes, len(order) - np.cumsum(sizes))
     )
     _, nb, nc = sizes
     a4, b4, c4 = (len(_subsets(k, degree)) for k in sizes)

@@ -66,13 +66,15 @@ class Targets:
 
 
 def from_data(data: SpinData) -> Targets:
-    weights = np.ones(len(data.pattern_of)) if data.weights is None else data.weights.floats()
-    scaled = np.ldexp(weights, -math.frexp(weights.max())[1])
+    scaled, samples = None, len(data.pattern_of)
+    if data.weights is not None:
+        weights = data.weights.floats()
+        scaled = np.ldexp(weights, -math.frexp(weights.max())[1])
+        # Whole weights count observations. Others are given Kish's effective sample size.
+        counted = weights.max() < 2**53 and (weights == np.rint(weights)).all()
+        samples = weights.sum() if counted else scaled.sum() ** 2 / (scaled @ scaled)
     totals = np.bincount(data.pattern_of, scaled)
     sums = quadratic.weighted_sums(totals, data.patterns)
-    # Whole weights count observations. Others are given Kish's effective sample size.
-    counted = weights.max() < 2**53 and (weights == np.rint(weights)).all()
-    samples = weights.sum() if counted else scaled.sum() ** 2 / (scaled @ scaled)
     return Targets(
         sums / sums[0], partial(_exact_averages, data), data.patterns, totals / sums[0], float(samples)
     )

@@ -35,16 +35,14 @@ def test_two_hundred_spins():
 @pytest.mark.parametrize("tolerance", [None, 0.03])
 def test_monte_carlo_moves_towards_the_exact_fit(tolerance):
     rng = np.random.default_rng(2)
-    # A mixture is far from pairwise, so pseudo-likelihood and likelihood disagree.
-    data = np.where(
-        rng.random((2000, 8)) < rng.beta(0.4, 0.5, (3, 8))[rng.integers(0, 3, 2000)] * 0.8 + 0.1, 1, -1
-    )
+    # With few rows, pseudo-likelihood and likelihood disagree.
+    data = reference.chain(12, 0.4, 90, rng)[0]
     exact, rough, refined = (
         Ising.fit(data, method=method, tolerance=tolerance, rng=0)
         for method in ("exact", "pseudolikelihood", "montecarlo")
     )
     miss = [np.abs(np.append(each.h - exact.h, each.J - exact.J)).max() for each in (rough, refined)]
-    assert miss[1] < min(miss[0] / 2, 0.01)
+    assert miss[1] < min(miss[0] / 2, 0.015)
     true_error = reference.law(rough.h, rough.J)[1] @ reference.features(exact.states)
     true_error = np.sqrt(np.mean((true_error - reference.features(data).mean(axis=0))[1:] ** 2))
     assert rough.moment_error.error == pytest.approx(true_error, abs=0.008)

@@ -4,7 +4,7 @@ from scipy.special import logsumexp
 from scipy.stats import chisquare
 
 from maxent_sym.energy import quadratic
-from maxent_sym.energy.listed import Listed, allowed_states
+from maxent_sym.energy.listed import Listed, WholeCube, allowed_states
 from maxent_sym.energy.split import Split
 from maxent_sym.energy.witness import Witness
 from tests.energy import reference
@@ -28,7 +28,8 @@ def test_sums_agree_with_brute_force(n, strength, masked):
     f = reference.features(x)
     log_partition = logsumexp(f @ theta)
     p = np.exp(f @ theta - log_partition)
-    for sums in Split(n, witnesses), Listed(allowed_states(n, witnesses, 2**n)):
+    listed = Listed(allowed_states(n, witnesses, 2**n)) if masked else WholeCube(n)
+    for sums in Split(n, witnesses), listed:
         found, _, products = sums.averages(theta, products=True)
         assert found == pytest.approx(log_partition, rel=1e-13)
         np.testing.assert_allclose(products, (f.T * p) @ f, atol=1e-11)
