@@ -27,6 +27,8 @@ class Proposal:
     """In turn, they expose the face on which the solution lives."""
     relations: tuple[tuple[int, Combination], ...] = ()
     """For each redundant constraint, its index and a combination that involves it and is 0 on the face."""
+    implied: tuple[int, ...] = ()
+    """On an infinite support, the constraints that the maximiser of the others already meets."""
 
 
 class Enclosure(NamedTuple):
@@ -41,6 +43,8 @@ class Enclosure(NamedTuple):
     basis: Basis
     near: Neighbourhood
     probabilities: Any = None
+    is_rigorous: bool = True
+    """False if a tail could only be estimated."""
 
 
 def side_signs(problem: Problem, multipliers: Sequence[arb]) -> list[int]:

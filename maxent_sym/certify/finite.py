@@ -45,8 +45,9 @@ def enclose(face: Face, proposal: Proposal, basis: Basis | None = None) -> Enclo
         for k, constraint in zip(kept, known):
             constraints[k] = constraint
         solved = face.problem.with_parts(constraints=tuple(constraints))
-        if not all(_follows(solved, k, relation, set(kept)) for k, relation in redundant.items()):
-            return None
+        for k, relation in redundant.items():
+            if signs(solved, relation).any() or not implies(solved, k, relation, set(kept)):
+                return None
     multipliers = dict(zip(kept, enclosure.multipliers))
     return enclosure._replace(multipliers=[multipliers.get(k, arb(0)) for k in range(len(constraints))])
 
@@ -108,11 +109,11 @@ def _cut(constraint: Constraint, multiplier: arb, mean: arb) -> Constraint:
     )
 
 
-def _follows(problem: Problem, index: int, relation: Combination, solved: set[int]) -> bool:
-    """Whether the relation puts the mean of observable `index` within its target, given the `solved` ones."""
+def implies(problem: Problem, index: int, relation: Combination, solved: set[int]) -> bool:
+    """Whether a true relation puts the mean of observable `index` within its target, given the `solved` ones."""
     own, constraint = relation.coefficients[index], problem.constraints[index]
     involved = {k for k, coefficient in enumerate(relation.coefficients) if coefficient != 0}
-    if not involved <= solved | {index} or sign(own) == 0 or signs(problem, relation).any():
+    if not involved <= solved | {index} or sign(own) == 0:
         return False
     others = tuple(0 * own if k == index else -each / own for k, each in enumerate(relation.coefficients))
     value = Combination(-relation.constant / own, others)

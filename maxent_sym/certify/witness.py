@@ -5,6 +5,7 @@ If `mean < 0`, no distribution meets the targets. If `mean = 0`, every one that 
 and holds each observable in `w` at the end of its range that attains `mean`.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
@@ -34,6 +35,10 @@ class Combination:
     def __neg__(self) -> "Combination":
         return Combination(-self.constant, tuple(-each for each in self.coefficients))
 
+    def among(self, places: Sequence[int], count: int) -> "Combination":
+        """The same function, for a problem of `count` constraints in which these stand at `places`."""
+        return Combination(self.constant, tuple(spread(self.coefficients, places, count, sympy.S.Zero)))
+
     def terms(self, problem: Problem) -> list[tuple[Expr, Constraint]]:
         return [pair for pair in zip(self.coefficients, problem.constraints, strict=True) if pair[0] != 0]
 
@@ -50,6 +55,11 @@ class Combination:
     def greatest_mean(self, problem: Problem) -> Expr:
         ends = (coefficient * _best_end(coefficient, c) for coefficient, c in self.terms(problem))
         return sympy.Add(self.constant, *ends)
+
+
+def spread(values: Sequence[Any], places: Sequence[int], count: int, zero: Any) -> list[Any]:
+    placed = dict(zip(places, values, strict=True))
+    return [placed.get(k, zero) for k in range(count)]
 
 
 class Face(NamedTuple):

@@ -28,6 +28,8 @@ class Grid(NamedTuple):
     """The targets for the features. They are equal unless a constraint is a range."""
     epsilon: Any
     """The relative rounding error."""
+    reach: Any = 1
+    """A bound on the features' absolute values."""
 
 
 class Matrix(NamedTuple):

@@ -6,9 +6,10 @@ The simplex method points at a plane, exact algebra writes it down, and `certify
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
+import mpmath
 import sympy
 from flint import arb, fmpq, fmpq_mat
-from sympy import Rational, S
+from sympy import S
 
 from maxent_sym.certify.basis import Basis
 from maxent_sym.certify.finite import with_constraints
@@ -18,10 +19,11 @@ from maxent_sym.certify.witness import Combination, Face, narrow, refutes, signs
 from maxent_sym.errors import UndecidedError
 from maxent_sym.model.balls import to_mpf
 from maxent_sym.model.numbers import from_rational
+from maxent_sym.model.operations import decimal_value
 from maxent_sym.model.precision import precision
 from maxent_sym.model.problem import Problem
 from maxent_sym.model.tabulation import tabulate, value_at
-from maxent_sym.numeric.simplex import Plane, Row, Simplex
+from maxent_sym.numeric.simplex import Row, Simplex
 
 MAX_BITS = 1 << 15
 MAX_SYMBOLIC_SIZE = 8
@@ -88,7 +90,7 @@ def _locate(start: Face, bits: int) -> Located | Combination:
             facet = _facet(with_constraints(problem, kept), bits)
             if facet is None:
                 return Located(face, relations)
-            candidates = [_spread(each, kept, count) for each in facet]
+            candidates = [each.among(kept, count) for each in facet]
         for witness in (each for candidate in candidates for each in (candidate, -candidate)):
             if face is start and refutes(problem, witness):
                 return witness
@@ -112,7 +114,7 @@ def _relations(problem: Problem, order: Sequence[int], bits: int) -> Relations:
         relation = _through(part, plane.features, plane.points)
         if relation is None or relation.coefficients[k] == 0 or signs(part, relation).any():
             raise _TooCoarse
-        relations[order[k]] = _spread(relation, order, len(problem.constraints))
+        relations[order[k]] = relation.among(order, len(problem.constraints))
     return relations
 
 
@@ -135,7 +137,10 @@ def _facet(problem: Problem, bits: int) -> list[Combination] | None:
         if plane is None:
             return None
         exact = _through(problem, plane.features, plane.points)
-        return [*([exact] if exact else []), *(_rounded(plane, basis) if plane.mean < 0 else [])]
+        # Targets that are strictly outside leave room to lift the plane clear of the points, and to round it.
+        lifted = [plane.weights[0] - plane.mean / 2]
+        lifted += [each if k in plane.features else arb(0) for k, each in enumerate(plane.weights[1:])]
+        return [*([exact] if exact else []), *(decimal_combinations(basis, lifted) if plane.mean < 0 else [])]
 
 
 def _through(problem: Problem, features: list[int], points: list[int]) -> Combination | None:
@@ -159,23 +164,16 @@ def _through(problem: Problem, features: list[int], points: list[int]) -> Combin
     vector = [each if sign(each) else S.Zero for each in vectors[0]]
     last = next(each for each in reversed(vector) if each != 0)
     constant, *coefficients = (each / last for each in vector)
-    return _spread(Combination(constant, tuple(coefficients)), features, len(problem.constraints))
+    return Combination(constant, tuple(coefficients)).among(features, len(problem.constraints))
 
 
-def _rounded(plane: Plane, basis: Basis) -> list[Combination]:
-    """For targets that are strictly outside: the plane, lifted clear of the points, in ever longer decimals."""
+def decimal_combinations(basis: Basis, weights: Sequence[arb]) -> list[Combination]:
+    """A constant and coefficients of the features, in the user's observables, in ever longer decimals."""
     with precision(4096 + basis.loss):
-        constant, *weights = plane.weights
-        weights = [each if k in plane.features else arb(0) for k, each in enumerate(weights)]
-        offsets = basis.image([arb(0)] * len(weights))
-        constant += sum(weight * offset for weight, offset in zip(weights, offsets)) - plane.mean / 2
-        numbers = [to_mpf(each) for each in (constant, *basis.multipliers(weights))]
-    rounded = (
-        [Rational(str(sympy.Float(each, digits))) for each in numbers] for digits in (4, 16, 64, 256, 1024)
-    )
+        constant, *coefficients = weights
+        offsets = basis.image([arb(0)] * len(coefficients))
+        constant += sum(each * offset for each, offset in zip(coefficients, offsets))
+        numbers = [to_mpf(each) for each in (constant, *basis.multipliers(coefficients))]
+    lengths = (4, 16, 64 + basis.loss // 3, 1024 + basis.loss // 3)
+    rounded = ([decimal_value(mpmath.nstr(each, digits)) for each in numbers] for digits in lengths)
     return [Combination(first, tuple(rest)) for first, *rest in rounded]
-
-
-def _spread(combination: Combination, places: Sequence[int], count: int) -> Combination:
-    placed = dict(zip(places, combination.coefficients, strict=True))
-    return Combination(combination.constant, tuple(placed.get(k, S.Zero) for k in range(count)))

@@ -105,7 +105,7 @@ def newton(
         noisy_steps = noisy_steps + 1 if direction is None or direction.is_noisy else 0
         if direction is None or noisy_steps > 3:
             break
-        size = abs(direction.step).sum()
+        size = abs(direction.step).sum() * grid.reach
         _log.info("Newton step %d, of size %.1e", count, float(size))
         longest, blocked = _room(system, point.unknowns, direction.step, signs)
         if size <= tolerance and not longest < 1 and not direction.is_noisy:
@@ -188,7 +188,9 @@ def _line_search(
     length = min(_first_length(system, point, direction, change, size), longest)
     here, trial = merit(point), move(length)
     scale = abs(point.unknowns).sum() + abs(point.sums.shift) + 1
-    slack = 8 * system.grid.epsilon * (scale if system.equations.potential else scale * size)
+    slack = (
+        8 * system.grid.epsilon * (scale if system.equations.potential else scale * size / system.grid.reach)
+    )
     for halvings in range(60):  # noqa: B007 - read after the loop
         value = merit(trial)
         if value <= here - 1e-4 * length * direction.decrement + slack:
@@ -214,10 +216,11 @@ def _first_length(system: System, point: _Point, direction: _Direction, change: 
     arithmetic, sums = system.grid.arithmetic, point.sums
     mean = direction.step[system.lead :] @ sums.first / sums.total
     slopes = np.asarray((change - mean) / size, dtype=float)
-    rising = slopes > 1e-300
+    rising = slopes > 1e-200
     if not rising.any() or not direction.decrement > 0:
         return 1
     level = float(arithmetic.log(direction.decrement / size * sums.total))
     depths = np.asarray(sums.shift - point.exponents[rising], dtype=float)
-    reach = float((np.maximum(level + depths - np.log(slopes[rising]), 1) / slopes[rising]).min())
+    room = np.clip(level + depths - np.log(slopes[rising]), 1, 1e100)
+    reach = float((room / slopes[rising]).min())
     return 1 if reach >= size else reach / size

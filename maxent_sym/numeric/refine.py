@@ -33,7 +33,10 @@ class Route(NamedTuple):
 
 
 class Diverged(Exception):
-    """The dual is unbounded below on this grid."""
+    """The dual is unbounded below on this grid, in the direction of `coefficients`."""
+
+    def __init__(self, coefficients: list[arb]) -> None:
+        self.coefficients = coefficients
 
 
 def refine(
@@ -54,7 +57,7 @@ def refine(
                 accuracy = min(aim, -2 * log2(arithmetic.to_balls([result.last_step])[0]))
                 continue
         if result.stop == Stop.UNBOUNDED:
-            raise Diverged
+            raise Diverged(coefficients)
         guard *= 2
         if result.stop == Stop.EXHAUSTED or steps >= MAX_STEPS or guard > MAX_GUARD_BITS:
             raise UndecidedError(

@@ -15,6 +15,8 @@ from maxent_sym.model.problem import Problem
 FLOAT_DIGITS = 8
 SPARE_DIGITS = 2
 """Proved beyond those asked for, so that rounding them for display stays within the promise."""
+MAX_PROVED_EXTRA = 100
+"""If more digits than this cancel among the multipliers, they are carried but not proved."""
 
 
 def extra_digits(basis: Basis, multipliers: Sequence[arb]) -> int:

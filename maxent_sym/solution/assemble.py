@@ -1,7 +1,7 @@
 """From the checker's balls, or from a float estimate, to a `Solution`."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import mpmath
@@ -14,8 +14,7 @@ from maxent_sym.certify.finite import with_constraints
 from maxent_sym.certify.minimum import Neighbourhood
 from maxent_sym.certify.witness import Face
 from maxent_sym.errors import InputError
-from maxent_sym.model.balls import largest, to_mpf
-from maxent_sym.model.evaluation import ball
+from maxent_sym.model.balls import to_mpf
 from maxent_sym.model.precision import precision
 from maxent_sym.model.problem import Problem
 from maxent_sym.numeric.floats import Estimate
@@ -37,7 +36,7 @@ def assemble(
     problem, digits, route = request
     number: Callable[[arb], Any] = _float if digits is None else _mpf
     multipliers, log_partition = enclosure.multipliers, enclosure.log_partition
-    redundant = dict(proposal.relations)
+    redundant = {*dict(proposal.relations), *proposal.implied}
     kept = [k for k in range(len(multipliers)) if k not in redundant]
     solved = [multipliers[k] for k in kept]
     interior = not face.is_boundary
@@ -73,7 +72,7 @@ def assemble(
     )
 
 
-def estimated_enclosure(problem: Problem, basis: Basis, estimate: Estimate) -> Enclosure | None:
+def estimated_enclosure(basis: Basis, estimate: Estimate) -> Enclosure | None:
     """Balls whose radii are float estimates, or None if they do not promise the digits of a default solve."""
     size = len(estimate.coefficients)
     with precision(64 + basis.loss + basis.guard):
@@ -100,13 +99,8 @@ def estimated_enclosure(problem: Problem, basis: Basis, estimate: Estimate) -> E
 _FLOAT_MARGIN = 4 * 10**FLOAT_DIGITS
 
 
-def spread(values: Sequence[Any], kept: Sequence[int], count: int, zero: Any) -> list[Any]:
-    placed = dict(zip(kept, values, strict=True))
-    return [placed.get(k, zero) for k in range(count)]
-
-
 def _probabilities(request: Request, face: Face, values: Any) -> Any:
-    if values is None:
+    if not request.problem.is_finite:
         return None
     if request.digits is None:
         values, zero = np.asarray(values, dtype=float), 0.0

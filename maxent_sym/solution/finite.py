@@ -3,46 +3,42 @@
 import math
 from functools import partial
 
-import mpmath
 from flint import arb
 
-from maxent_sym.certify.basis import Basis, Scaled
-from maxent_sym.certify.enclosure import Proposal
+from maxent_sym.certify.basis import Basis
+from maxent_sym.certify.enclosure import Enclosure, Proposal
 from maxent_sym.certify.finite import enclose, with_constraints
 from maxent_sym.certify.tables import log_prior, table_for, target_box
-from maxent_sym.certify.witness import Combination, Face, whole
+from maxent_sym.certify.witness import Combination, Face, spread
 from maxent_sym.errors import UndecidedError
 from maxent_sym.model.balls import to_mpf
-from maxent_sym.model.precision import bits_for, precision
 from maxent_sym.model.problem import Problem
 from maxent_sym.numeric import floats
 from maxent_sym.numeric.arithmetic import FLOATS, Arithmetic, Backend
 from maxent_sym.numeric.grid import Grid, grid_from_balls
 from maxent_sym.numeric.hull import Relations, locate, relations_among
 from maxent_sym.numeric.newton import Stop
-from maxent_sym.numeric.refine import Candidate, Diverged, refine
-from maxent_sym.solution.accuracy import FLOAT_DIGITS, SPARE_DIGITS, extra_digits, missing_bits
-from maxent_sym.solution.assemble import Request, assemble, estimated_enclosure, spread
-from maxent_sym.solution.infeasible import infeasible
+from maxent_sym.numeric.refine import Candidate, Diverged
+from maxent_sym.solution.assemble import Request, assemble, estimated_enclosure
+from maxent_sym.solution.certified import search_and_check
+from maxent_sym.solution.refusals import infeasible
 from maxent_sym.solution.solution import Solution
 
-MAX_ATTEMPTS = 12
 
-
-def solve_finite(request: Request) -> Solution:
-    face: Face = whole(request.problem)
+def solve_finite(request: Request, face: Face) -> Solution:
+    """`face` is where the solution is known to live: at first, wherever the prior is positive."""
     relations: Relations = {}
     basis, start, estimate = _in_floats(face.problem, request)
     if estimate is None:  # Floats found no well-conditioned minimum, so the targets may have none.
         located = locate(face)
         if isinstance(located, Combination):
-            raise infeasible(request.problem, located)
+            raise infeasible(request.problem if request.problem.is_finite else face.problem, located)
         if located != (face, {}):
             face, relations = located
             basis, start, estimate = _in_floats(_independent(face, relations), request)
 
     if estimate is not None and request.digits is None and request.route.backend == Backend.NUMPY:
-        enclosure = estimated_enclosure(face.problem, basis, estimate)
+        enclosure = estimated_enclosure(basis, estimate)
         if enclosure is not None:
             multipliers = _with_redundant(enclosure.multipliers, face, relations)
             proposal = Proposal(tuple(map(to_mpf, multipliers)), 0, face.witnesses, tuple(relations.items()))
@@ -71,36 +67,17 @@ def _in_floats(problem: Problem, request: Request) -> tuple[Basis, Candidate, fl
 def _search_and_check(
     request: Request, face: Face, relations: Relations, basis: Basis, candidate: Candidate
 ) -> Solution:
-    problem, digits = _independent(face, relations), request.digits or FLOAT_DIGITS + 2
-    improve = partial(refine, partial(_grid, problem, basis), basis.guard, request.route)
-    candidate = improve(candidate, 20)
-
-    def multipliers() -> list[arb]:
-        with precision(int(candidate.accuracy) + candidate.guard + basis.loss + basis.guard):
-            return [each.mid() for each in basis.multipliers(candidate.coefficients)]
-
-    extra = 0 if face.is_boundary or request.digits is None else extra_digits(basis, multipliers())
-    goal = bits_for(digits + SPARE_DIGITS + extra) + candidate.guard - 16
-    for _ in range(MAX_ATTEMPTS):
-        candidate = improve(candidate, goal)
-        proposed = _with_redundant(multipliers(), face, relations)
+    def check(multipliers: list[arb], bits: int) -> tuple[Proposal, Enclosure | None]:
+        proposed = _with_redundant(multipliers, face, relations)
         redundant = _all_relations(face.problem, relations, proposed)
-        proposal = Proposal(
-            tuple(map(to_mpf, proposed)), goal + candidate.guard, face.witnesses, tuple(redundant.items())
-        )
-        enclosure = enclose(face, proposal, basis if redundant.keys() == relations.keys() else None)
-        missing = (
-            goal
-            if enclosure is None
-            else missing_bits(problem, enclosure, digits, None if face.is_boundary else extra)
-        )
-        if enclosure is not None and not missing:
-            return assemble(request, face, proposal, enclosure, proved=True)
-        goal += missing + 32
-    raise UndecidedError(
-        f"The answer could not be certified with {goal:,} bits. This happens when ranges on dependent "
-        "observables bind together. Remove a redundant range."
+        proposal = Proposal(tuple(map(to_mpf, proposed)), bits, face.witnesses, tuple(redundant.items()))
+        return proposal, enclose(face, proposal, basis if redundant.keys() == relations.keys() else None)
+
+    grid_at = partial(_grid, _independent(face, relations), basis)
+    found = search_and_check(
+        request, basis, candidate, grid_at, check, reports_multipliers=not face.is_boundary
     )
+    return assemble(request, face, *found, proved=True)
 
 
 def _grid(problem: Problem, basis: Basis, arithmetic: Arithmetic, bits: int) -> Grid:

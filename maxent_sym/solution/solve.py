@@ -4,6 +4,7 @@ from enum import StrEnum
 from numbers import Integral
 from typing import TypeVar
 
+from maxent_sym.certify.witness import whole
 from maxent_sym.errors import InputError
 from maxent_sym.model.problem import Problem
 from maxent_sym.model.text import quoted
@@ -53,7 +54,12 @@ def solve(
         raise InputError(
             f'Floats hold {MAX_NUMPY_DIGITS} digits, not {digits}. Use the backend "flint" or "mpmath".'
         )
-    return solve_finite(Request(problem, digits, route))
+    request = Request(problem, digits, route)
+    if problem.is_finite:
+        return solve_finite(request, whole(problem))
+    from maxent_sym.solution.infinite import solve_infinite
+
+    return solve_infinite(request)
 
 
 def _choice(options: type[_Choice], given: object, what: str) -> _Choice:

@@ -1,0 +1,99 @@
+"""The checker's two entry points, for any support. Neither searches, and neither trusts what it is given."""
+
+import sympy
+from flint import arb
+
+from maxent_sym.certify import finite, witness
+from maxent_sym.certify.enclosure import Enclosure, Proposal, exact_multipliers
+from maxent_sym.certify.infinite.implied import exact_mean
+from maxent_sym.certify.infinite.maximiser import enclose_maximiser
+from maxent_sym.certify.infinite.mesh import NotIntegrable
+from maxent_sym.certify.infinite.setting import Setting, setting
+from maxent_sym.certify.infinite.witness import as_polynomial, is_nonnegative, is_zero, whole_zeros
+from maxent_sym.certify.signs import sign
+from maxent_sym.certify.witness import Combination, Face
+from maxent_sym.model.evaluation import ball
+from maxent_sym.model.precision import precision
+from maxent_sym.model.problem import Problem
+from maxent_sym.model.support import as_support
+
+
+def enclose_solution(problem: Problem, proposal: Proposal) -> Enclosure | None:
+    """Balls around the true solution, which is thereby shown to exist, or None if the proposal shows nothing."""
+    face = face_of(problem, proposal)
+    if face is None:
+        return None
+    if face.problem.is_finite:
+        return finite.enclose(face, proposal)
+    return None if isinstance(problem.support, sympy.ProductSet) else enclose_density(problem, proposal)
+
+
+def refutes(problem: Problem, combination: Combination) -> bool:
+    """Whether the combination is never negative on the support, and has a negative mean under the targets."""
+    if problem.is_finite:
+        return witness.refutes(witness.whole(problem).problem, combination)
+    if isinstance(problem.support, sympy.ProductSet) or sign(combination.greatest_mean(problem)) >= 0:
+        return False
+    return is_nonnegative(problem, combination)
+
+
+def face_of(problem: Problem, proposal: Proposal) -> Face | None:
+    """Where the proposal's witnesses show that the solution lives, or None if one of them is false."""
+    witnesses = list(proposal.witnesses)
+    if problem.is_finite:
+        face: Face | None = witness.whole(problem)
+    else:
+        face = lattice_face(problem, witnesses.pop(0)) if witnesses else Face(problem, None)
+    for each in witnesses:
+        face = face and witness.narrow(face, each)
+    return face
+
+
+def lattice_face(problem: Problem, combination: Combination) -> Face | None:
+    """The finitely many whole numbers that a polynomial witness with greatest mean 0 leaves."""
+    polynomial = as_polynomial(problem, combination)
+    if not polynomial or isinstance(problem.support, sympy.Interval | sympy.ProductSet):
+        return None
+    if sign(combination.greatest_mean(problem)) != 0 or not is_nonnegative(problem, combination):
+        return None
+    if not (zeros := whole_zeros(problem, polynomial)):
+        return None
+    return Face(
+        witness.whole(problem.with_parts(support=as_support(zeros, {}))).problem, None, (combination,), True
+    )
+
+
+def enclose_density(problem: Problem, proposal: Proposal, ready: Setting | None = None) -> Enclosure | None:
+    """Solve without the redundant and the implied constraints, then show that those hold. `ready` saves time."""
+    constraints, redundant = problem.constraints, dict(proposal.relations)
+    kept = [k for k in range(len(constraints)) if k not in redundant and k not in proposal.implied]
+    solved = finite.with_constraints(problem, kept)
+    exact = {k: exact_mean(solved, constraints[k].observable) for k in proposal.implied}
+    measured = [k for k, mean in exact.items() if mean is None]
+    where = (
+        ready if ready and not measured else setting(solved, [constraints[k].observable for k in measured])
+    )
+    given = exact_multipliers(proposal)
+    try:
+        found = enclose_maximiser(where, [given[k] for k in kept], proposal.bits)
+    except NotIntegrable:
+        return None
+    if found is None:
+        return None
+    with precision(proposal.bits):
+        holds = [
+            ball(constraints[k].low) < mean < ball(constraints[k].high)
+            for k, mean in zip(measured, found.extras)
+        ]
+    holds += [
+        sign(mean - constraints[k].low) >= 0 and sign(constraints[k].high - mean) >= 0
+        for k, mean in exact.items()
+        if mean is not None
+    ]
+    holds += [
+        is_zero(problem, relation) and finite.implies(problem, k, relation, {*kept, *proposal.implied})
+        for k, relation in redundant.items()
+    ]
+    multipliers = dict(zip(kept, found.enclosure.multipliers))
+    everything = [multipliers.get(k, arb(0)) for k in range(len(constraints))]
+    return found.enclosure._replace(multipliers=everything) if all(holds) else None

@@ -1,0 +1,245 @@
+"""Coordinates in which the integrand is analytic: a chart `v -> x` for each stretch of the support.
+
+A singular end or a heavy tail is moved to `v = oo` by an exponential chart, which turns powers of the distance
+into exponentials in `v`. Where charts meet, and their scales, affect only speed.
+"""
+
+import math
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple
+
+import sympy
+from flint import acb, arb, fmpq
+from sympy import Expr, Rational, S, Symbol, exp, log, oo
+
+from maxent_sym.certify.infinite.growth import Expansion, Tail, TooEarly, UnknownGrowth, add, scaled
+from maxent_sym.certify.infinite.pieces import Piece, elementary, logarithm, pieces
+from maxent_sym.certify.infinite.taylor import NotAnalytic, expand
+from maxent_sym.certify.signs import sign
+from maxent_sym.model.balls import log2, rounded
+from maxent_sym.model.evaluation import ball, evaluate
+from maxent_sym.model.numbers import from_rational
+from maxent_sym.model.precision import precision
+from maxent_sym.model.problem import Problem
+
+V = sympy.Dummy("v", real=True)
+
+
+class Chart(NamedTuple):
+    """`x = origin + stretch * (exp(rate * v) if rate else v)`, for `v` in [0, 1], or in [0, oo) if endless."""
+
+    origin: Expr
+    stretch: Expr
+    rate: int
+    is_endless: bool
+    is_lattice: bool
+    """Whether `v` takes whole values only."""
+    observables: tuple[Expr, ...]
+    extras: tuple[Expr, ...]
+    """Further functions whose means are wanted."""
+    log_prior: Expr
+    """These three are in terms of `V` and the problem's variable."""
+
+    @property
+    def log_weight(self) -> Expr:
+        """The log of the prior times `|dx/dv|`."""
+        return self.log_prior + log(abs(self.stretch)) + self.rate * V
+
+    def points(self, v: Sequence[Any]) -> list[Any]:
+        origin, stretch = (evaluate(each, {})[0] for each in (self.origin, self.stretch))
+        return [origin + stretch * ((self.rate * arb(each)).exp() if self.rate else each) for each in v]
+
+    def point_series(self, v: acb, step: arb, length: int) -> list[acb]:
+        """The Taylor coefficients in `s` of the point at `v + step * s`."""
+        origin, stretch = ball(self.origin), ball(self.stretch)
+        if not self.rate:
+            return [origin + stretch * v, acb(stretch * step)][:length]
+        terms = [stretch * (self.rate * v).exp()]
+        for k in range(1, length):
+            terms.append(terms[-1] * step * self.rate / k)
+        return [origin + terms[0], *terms[1:]]
+
+    def tail(self, x: Symbol, start: Any) -> tuple[Tail, Expansion]:
+        """The tail `v >= start`, and the log of the Jacobian of the tail's own coordinate.
+
+        On a lattice the sum from `start` is below the integral of a falling bound from `start - 1`.
+        """
+        v: Expansion = {(0, 1): fmpq(1)}
+        start, jacobian = arb(start - self.is_lattice), {}
+        if self.is_lattice and _wants_logarithm((*self.observables, *self.extras, self.log_prior), x):
+            v, start, jacobian = {(1, 0): fmpq(1)}, start.log().lower(), v
+        if not start >= 1:
+            raise TooEarly
+        origin, stretch = (evaluate(each, {})[0] for each in (self.origin, self.stretch))
+        point = add({(0, 0): origin}, scaled({(self.rate, 0): fmpq(1)} if self.rate else v, stretch))
+        return Tail(start, {V: v, x: point}), jacobian
+
+
+def charts(problem: Problem, extras: Sequence[Expr] = ()) -> list[Chart]:
+    """Charts that cover the support once, in increasing order of `x`, but for where the prior is 0."""
+    (x,), support, count = problem.variables, problem.support, len(problem.constraints)
+    given = (
+        *(c.observable for c in problem.constraints),
+        *extras,
+        S.One if problem.prior is None else problem.prior,
+    )
+    plain = [each if _is_power(each, x) else elementary(each) for each in given]
+    centre, spread = typical(problem)
+    if isinstance(support, sympy.Interval):
+        result = []
+        for piece in _pieces(Piece(support.start, support.end, tuple(plain)), x):
+            *functions, prior = piece.expressions
+            if prior != 0:
+                piece = piece._replace(expressions=(*functions, logarithm(prior, x, piece.inside)))
+                result += [_chart(piece, x, count, *each) for each in _coordinates(piece, x, centre, spread)]
+        return result
+    middle = sympy.floor(centre)
+    rays = [(middle - 1, -S.One), (middle, S.One)] if support is S.Integers else [(support.start, S.One)]
+    return [
+        Chart(
+            origin,
+            step,
+            0,
+            True,
+            True,
+            tuple(plain[:count]),
+            tuple(plain[count:-1]),
+            logarithm(plain[-1], x, origin + 37 * step),
+        )
+        for origin, step in rays
+    ]
+
+
+def _is_power(expression: Expr, x: Symbol) -> bool:
+    base, exponent = expression.as_base_exp()
+    return bool(base == x and exponent.is_Integer and exponent > 0)
+
+
+def _pieces(whole: Piece, x: Symbol) -> Iterator[Piece]:
+    smooth = all(each.is_number or _is_power(each, x) for each in whole.expressions)
+    return iter([whole]) if smooth else pieces(whole, x)
+
+
+def _coordinates(
+    piece: Piece, x: Symbol, centre: Expr, spread: Expr
+) -> Iterator[tuple[Expr, Expr, int, bool]]:
+    """The origin, stretch, rate and endlessness of one chart for the piece, or of one on each side of a cut."""
+    low, high, _ = piece
+    regular = [end.is_finite and _is_regular(piece, x, end) for end in (low, high)]
+    if all(regular):
+        yield low, high - low, 0, False
+        return
+    if low.is_finite and high.is_finite:
+        cut = (low + high) / 2
+    else:
+        nearest = low + spread if low.is_finite else high - spread if high.is_finite else centre
+        cut = centre if sign(centre - low) > 0 and sign(high - centre) > 0 else nearest
+    for end, direction, is_regular in zip((low, high), (-1, 1), regular):
+        other = high if end is low else low
+        if end.is_finite:
+            yield (cut, end - cut, 0, False) if is_regular else (end, cut - end, -1, True)
+        elif not _wants_logarithm(piece.expressions, x):
+            yield cut, direction * spread, 0, True
+        else:
+            origin = other if other.is_finite else cut - direction * spread
+            yield origin, cut - origin, 1, True
+
+
+def _is_regular(piece: Piece, x: Symbol, end: Expr) -> bool:
+    curved = [each for each in piece.expressions if not _is_power(each, x)]
+    try:
+        with precision(256):
+            return all(each[1].is_finite() for each in expand(curved, {x: [acb(ball(end)), acb(1)]}, 2))
+    except NotAnalytic:
+        return False
+
+
+def _wants_logarithm(expressions: Sequence[Expr], x: Symbol) -> bool:
+    """Whether a tail is better seen in `ln x`: something grows like a logarithm or a root, and nothing too fast."""
+    roots = (power for each in expressions for power in each.atoms(sympy.Pow) if not power.exp.is_Integer)
+    logs = (node for each in expressions for node in each.atoms(log, sympy.loggamma))
+    if not any(node.args[0].has(x) for node in (*roots, *logs)):
+        return False
+    for side in 1, -1:
+        try:
+            with precision(64):
+                tail = Tail(arb(10**4), {x: {(1, 0): fmpq(side)}})
+                return bool([tail.of(each) for each in expressions])
+        except UnknownGrowth:
+            return False
+        except TooEarly:
+            continue
+    return True
+
+
+def _chart(
+    piece: Piece, x: Symbol, count: int, origin: Expr, stretch: Expr, rate: int, is_endless: bool
+) -> Chart:
+    far = sympy.Dummy(positive=True)  # exp(v)
+
+    def without_leading_power(node: Any) -> Any:
+        """Write `ln u` or `u**r` as `u = far**d * rest`, where `rest` tends to a constant other than 0."""
+        if not node.args[0].has(far) or not node.args[0].is_rational_function(far):
+            return node
+        top, bottom = (sympy.Poly(each, far) for each in sympy.together(node.args[0]).as_numer_denom())
+        near = [sum(c * exp(-k * V) for k, c in enumerate(each.all_coeffs())) for each in (top, bottom)]
+        growth, rest = (top.degree() - bottom.degree()) * V, near[0] / near[1]
+        return growth + log(rest) if isinstance(node, log) else exp(growth * node.exp) * rest**node.exp
+
+    def in_chart(expression: Expr) -> Expr:
+        if not rate or _is_power(expression, x):
+            return expression
+        moved = expression.xreplace({x: origin + stretch * far**rate})
+        singular = lambda n: isinstance(n, log) or (n.is_Pow and not (n.exp.is_Integer and n.exp > 0))  # noqa: E731
+        return moved.replace(singular, without_leading_power).xreplace({far: exp(V)})
+
+    *functions, log_prior = map(in_chart, piece.expressions)
+    return Chart(
+        origin,
+        stretch,
+        rate,
+        is_endless,
+        False,
+        tuple(functions[:count]),
+        tuple(functions[count:]),
+        log_prior,
+    )
+
+
+def typical(problem: Problem) -> tuple[Rational, Rational]:
+    """A guess at where the mass lies and how widely it spreads, as short exact numbers."""
+    (x,), support = problem.variables, problem.support
+    with precision(1024):
+        targets = {c.observable: ball(c.high if c.low is -oo else c.low) for c in problem.constraints}
+        targets = {observable: value for observable, value in targets.items() if value.is_finite()}
+        anchor = next((ball(end) for end in (support.inf, support.sup) if end.is_finite), arb(0))
+        centre = targets.get(x, anchor)
+        variance = targets[x**2] - (centre * centre if x in targets else 0) if x**2 in targets else arb(0)
+        if variance > 0:
+            spread = variance.sqrt()
+        else:
+            is_one_sided = support.inf.is_finite != support.sup.is_finite and abs(centre - anchor) > 0
+            spread = abs(centre - anchor) if is_one_sided else _reach(targets, x, anchor)
+        exponent = math.floor(log2(spread))
+        return from_rational(rounded(centre, exponent - 8).fmpq()), from_rational(
+            rounded(spread, exponent - 3).fmpq()
+        )
+
+
+def _reach(targets: dict[Expr, arb], x: Symbol, anchor: arb) -> arb:
+    """The farthest distance from `anchor` at which one of the first observables crosses its target, or 1."""
+    distances = [arb((1, 2 * k)) for k in range(-64, 65)]
+    crossings = []
+    with precision(192):
+        for observable, target in list(targets.items())[:2]:
+            if observable.has(sympy.sin, sympy.cos, sympy.tan, sympy.Mod):
+                continue
+            for side in 1, -1:
+                gaps = [
+                    v - target
+                    for v in evaluate(observable, {x: [anchor + side * d for d in distances]}, len(distances))
+                ]
+                crossings += [
+                    d for d, near, far in zip(distances, gaps, gaps[1:]) if near * far < 0 or near == 0
+                ]
+    return max(crossings, default=arb(1))

@@ -1,0 +1,185 @@
+"""A problem on an infinite support, made ready for integration: its charts, its basis and its nodes."""
+
+import math
+from collections.abc import Sequence
+from functools import cache
+from typing import Any, NamedTuple
+
+import numpy as np
+import sympy
+from flint import arb, arb_mat, ctx, fmpq
+from sympy import Expr
+
+from maxent_sym.certify.basis import Basis, Chebyshev, Frame, Scaled
+from maxent_sym.certify.infinite.charts import Chart, V, charts, typical
+from maxent_sym.certify.tables import PowerTable, Table, ValueTable, has_all_powers
+from maxent_sym.errors import InputError
+from maxent_sym.model.balls import largest, objects
+from maxent_sym.model.evaluation import ball, balls, evaluate
+from maxent_sym.model.precision import precision
+from maxent_sym.model.problem import Problem
+from maxent_sym.model.support import as_support
+from maxent_sym.model.tabulation import positive_points, tabulate
+
+Array = Any
+
+
+class Setting(NamedTuple):
+    problem: Problem
+    extras: tuple[Expr, ...]
+    charts: list[Chart]
+    basis: Basis
+
+
+class Panel(NamedTuple):
+    """The stretch `low <= v < high` of a chart, with a rule of `order` nodes. A tail has no `high`."""
+
+    chart: int
+    low: Any
+    high: Any
+    order: int = 0
+    """On a lattice, an order of `high - low` means every point."""
+
+
+class Rule(NamedTuple):
+    """A quadrature rule is a finite support with weights."""
+
+    table: Table
+    log_weights: Array
+    log_prior: Array
+    extras: list[Array]
+
+
+def setting(problem: Problem, extras: Sequence[Expr] = ()) -> Setting:
+    atlas = charts(problem, extras)
+    if not atlas:
+        raise InputError("The prior is 0 everywhere. Give it a positive value somewhere on the support.")
+    with precision(1024):
+        return Setting(problem, tuple(extras), atlas, _basis(problem, atlas))
+
+
+def _basis(problem: Problem, atlas: list[Chart]) -> Basis:
+    """One in which the features are of order 1 where the mass probably lies."""
+    if has_all_powers(problem):
+        assert problem.orders
+        low, high = ball(problem.support.inf), ball(problem.support.sup)
+        if not (low.is_finite() and high.is_finite()):
+            centre, spread = map(ball, typical(problem))
+            start, end = centre - 4 * spread, centre + 4 * spread
+            low, high = low if start < low < end else start, high if start < high < end else end
+        return Chebyshev(Frame.around(low.lower(), high.upper()), problem.orders)
+    spread = int(typical(problem)[1]) + 1
+    samples: list[list[arb]] = [[] for _ in problem.constraints]
+    for chart in atlas:
+        v = [fmpq(k * spread if chart.is_lattice else k, 1 if chart.is_lattice else 7) for k in range(1, 7)]
+        where = {V: v, problem.variables[0]: chart.points(v)}
+        for values, observable in zip(samples, chart.observables):
+            values += [each for each in balls(evaluate(observable, where, len(v))) if each.is_finite()]
+    targets = [
+        [ball(end) for end in (c.low, c.high) if end.is_finite][:1] or [arb(0)] for c in problem.constraints
+    ]
+    reaches = [largest(each - target for each in values) for values, (target,) in zip(samples, targets)]
+    return Scaled(
+        tuple(Frame.around(target - reach, target + reach) for (target,), reach in zip(targets, reaches))
+    )
+
+
+def rule(where: Setting, panels: Sequence[Panel]) -> Rule:
+    """The nodes of these panels, as balls at the working precision."""
+    problem, basis = where.problem, where.basis
+    frames = [basis.frame] if isinstance(basis, Chebyshev) else list(basis.frames)
+    columns: list[list[Any]] = [[] for _ in range(2 + len(frames) + len(where.extras))]
+    with precision(ctx.prec + 8 + math.ceil(max((frame.remoteness for frame in frames), default=0))):
+        for panel in panels:
+            if panel.order:
+                for column, values in zip(columns, _columns(where, panel)):
+                    column += values
+        log_weights, log_prior, *rest = (objects(map(arb, column)) for column in columns)
+        rows = [((values - frame.centre) * frame.scale).tolist() for frame, values in zip(frames, rest)]
+    table = (
+        PowerTable(basis, rows[0])
+        if isinstance(basis, Chebyshev)
+        else ValueTable(basis, rows, len(log_prior))
+    )
+    return Rule(table, log_weights, log_prior, rest[len(frames) :])
+
+
+def _columns(where: Setting, panel: Panel) -> list[list[Any]]:
+    """The log weights, the log prior, then the point or each observable, then each extra."""
+    problem, chart, x = where.problem, where.charts[panel.chart], where.problem.variables[0]
+    in_powers = isinstance(where.basis, Chebyshev)
+    if chart.is_lattice and panel.order >= panel.high - panel.low:
+        ends = (int(chart.origin + chart.stretch * int(end)) for end in (panel.low, panel.high))
+        part = problem.with_parts(support=as_support(range(*ends, int(chart.stretch)), {}))
+        functions = [x] if in_powers else [c.observable for c in problem.constraints]
+        if problem.prior is not None:
+            weights = tabulate(part, problem.prior)
+            if all(weight == 0 for weight in weights):
+                return []
+            kept = None if all(weight > 0 for weight in weights) else positive_points(part)
+            part = part if kept is None else part.restricted_to(kept)
+        logs = [arb(q).log() for q in tabulate(part, problem.prior or sympy.S.One)]
+        return [logs, logs, *(tabulate(part, each) for each in (*functions, *where.extras))]
+
+    half = arb(panel.high - panel.low) / 2
+    middle = arb(panel.low + panel.high - chart.is_lattice) / 2
+    nodes, log_weights = (
+        _lattice_rule(panel.order, int(panel.high - panel.low)) if chart.is_lattice else gauss(panel.order)
+    )
+    v = (middle + half * nodes).tolist()
+    at = {V: v, x: chart.points(v)}
+    functions = [x] if in_powers else list(chart.observables)
+    log_prior, jacobian, *values = (
+        evaluate(each, at, len(v))
+        for each in (chart.log_prior, chart.log_weight - chart.log_prior, *functions, *chart.extras)
+    )
+    return [(log_weights + half.log() + objects(log_prior) + objects(jacobian)).tolist(), log_prior, *values]
+
+
+def gauss(order: int) -> tuple[Array, Array]:
+    """The Gauss-Legendre nodes on [-1, 1], and the logs of their weights."""
+    return _gauss(order, 1 << (ctx.prec - 1).bit_length() if ctx.prec < 1024 else -(-ctx.prec // 512) * 512)
+
+
+@cache
+def _gauss(order: int, bits: int) -> tuple[Array, Array]:
+    with precision(bits):
+        upper = [arb.legendre_p_root(order, k, weight=True) for k in range((order + 1) // 2)]
+        upper = [(node, weight.log()) for node, weight in upper]
+        pairs = [(-node, weight) for node, weight in upper[: order // 2]] + upper[::-1]
+    return objects(node for node, _ in pairs), objects(weight for _, weight in pairs)
+
+
+def _lattice_rule(order: int, count: int) -> tuple[Array, Array]:
+    """Weights on the Gauss nodes that sum polynomials of degree below `order` over `count` midpoints of [-1, 1].
+
+    The sum of each Legendre polynomial is exact by Euler and Maclaurin. A weight that is not positive has no
+    logarithm, which fails the certificate: the panel's error bound assumes positive weights.
+    """
+    nodes, log_weights = gauss(order)
+    step = arb(2) / count
+    # By parity only even degrees k count, and their derivatives at -1 mirror those at 1.
+    with precision(ctx.prec + 2 * order):
+        factors = [
+            2 * arb.bernoulli(2 * r) * (arb((1, 1 - 2 * r)) - 1) * step ** (2 * r) / arb.fac_ui(2 * r)
+            for r in range(1, order // 2 + 1)
+        ]
+        corrections = (arb_mat([factors]) * _odd_derivatives(order)).entries()
+        legendre = [objects([arb(1)] * order), nodes]
+        density = legendre[0]
+        for k in range(2, order):
+            legendre = [legendre[1], ((2 * k - 1) * nodes * legendre[1] - (k - 1) * legendre[0]) / k]
+            if k % 2 == 0:
+                density = density + legendre[1] * (corrections[k] * (k + 0.5))
+    return nodes, log_weights + np.log(density)
+
+
+@cache
+def _odd_derivatives(order: int) -> arb_mat:
+    """Row r holds derivative `2r + 1` of each Legendre polynomial at 1, exactly."""
+
+    def derivative(k: int, j: int) -> arb:
+        return arb((math.comb(k + j, j) * math.perm(k, j), -j))
+
+    with precision(order * order.bit_length() * 2 + 64):
+        return arb_mat([[derivative(k, 2 * r + 1) for k in range(order)] for r in range(order // 2)])

@@ -1,0 +1,211 @@
+"""The search on an infinite support: Newton on a quadrature rule, which is refined until it fits the answer.
+
+Tails are cut off while searching, so that the dual is finite everywhere. A cut moves outwards until the
+checker's own bound shows that what lies beyond is negligible; the answer never depends on it.
+"""
+
+import bisect
+import logging
+import math
+from functools import partial
+
+import sympy
+from flint import arb, arb_mat, ctx, fmpq
+
+from maxent_sym.certify.basis import column
+from maxent_sym.certify.infinite.charts import typical
+from maxent_sym.certify.infinite.integrand import Integrand
+from maxent_sym.certify.infinite.maximiser import tilt_for
+from maxent_sym.certify.infinite.mesh import DIRECT_SUM, halves, is_negligible, mesh, whole_support
+from maxent_sym.certify.infinite.setting import Panel, Setting, rule
+from maxent_sym.certify.infinite.witness import is_nonnegative
+from maxent_sym.certify.signs import sign
+from maxent_sym.certify.tables import target_box
+from maxent_sym.certify.witness import Combination
+from maxent_sym.model.balls import largest, log2
+from maxent_sym.model.evaluation import ball
+from maxent_sym.model.precision import precision
+from maxent_sym.numeric import floats
+from maxent_sym.numeric.arithmetic import BALLS, FLOATS, Arithmetic
+from maxent_sym.numeric.grid import Grid, grid_from_balls
+from maxent_sym.numeric.hull import decimal_combinations
+from maxent_sym.numeric.newton import Stop, exponents_at, weigh
+from maxent_sym.numeric.refine import Candidate, Diverged, Route, refine
+
+_log = logging.getLogger(__name__)
+MAX_ROUNDS = 80
+_BITS = 56
+_LEAST_ORDER = 6
+
+
+class Unconfined(Exception):
+    """The mass keeps following the cuts outwards. `feasible` says whether some density met the targets."""
+
+    def __init__(self, feasible: bool) -> None:
+        self.feasible = feasible
+
+
+def approach(setting: Setting, route: Route, patience: int = MAX_ROUNDS) -> Candidate | Combination:
+    """A point near the dual's minimum, or a checked witness that the targets are infeasible.
+
+    Gives up with `Unconfined` once `patience` solutions have needed a cut to be moved.
+    """
+    with precision(128 + setting.basis.guard):
+        starts = _starts(setting)
+        panels, tails = _first_cut(setting)
+        panels, _ = _fitted(setting, starts[-1], panels)
+        guard, moves, feasible = 64, 0, False
+        for _ in range(MAX_ROUNDS):
+            _log.info("searching on %d nodes", sum(panel.order for panel in panels))
+            try:
+                found = _solve(setting, route, panels, starts, guard)
+                coefficients, guard = found.coefficients, found.guard
+            except Diverged as divergence:
+                found, coefficients = None, divergence.coefficients
+            fitted, height = _fitted(setting, coefficients, panels)
+            if found is None and (witness := _witness(setting, coefficients, fitted)):
+                return witness
+            law = integrand(setting, coefficients)
+            short = [
+                tail for tail in tails if not is_negligible(law, _BITS - 16, tilt_for(512), tail, height)
+            ]
+            is_fitted = found is not None and (fitted == panels or _is_close(coefficients, starts[-1]))
+            if found and is_fitted and not short:
+                return found._replace(accuracy=min(found.accuracy, 32))
+            feasible |= is_fitted
+            starts = [*starts[:2], *starts[2:][-1:], coefficients] if found else starts
+            if short and (is_fitted or found is None):
+                moves += found is not None
+                if moves > patience:
+                    break
+                for tail in _most_pressed(law, short):
+                    inner, tails[tails.index(tail)] = halves(tail, setting.charts[tail.chart].is_lattice)
+                    fitted.append(_with_order(setting, inner, 4 * _LEAST_ORDER))
+            panels = sorted(fitted)
+    raise Unconfined(feasible)
+
+
+def grid_for(setting: Setting, coefficients: list[arb], arithmetic: Arithmetic, bits: int) -> Grid:
+    """A rule for the whole support that is good to `bits` near these coefficients."""
+    return _grid(
+        setting, mesh(integrand(setting, coefficients), bits, tilt_for(bits)).panels, arithmetic, bits
+    )
+
+
+def integrand(setting: Setting, coefficients: list[arb]) -> Integrand:
+    size = max(0, math.ceil(log2(largest([arb(1), *coefficients]))))
+    with precision(ctx.prec + setting.basis.loss + size):
+        return Integrand(setting, [each.mid() for each in setting.basis.multipliers(coefficients)])
+
+
+def _grid(setting: Setting, panels: list[Panel], arithmetic: Arithmetic, bits: int) -> Grid:
+    nodes = rule(setting, panels)
+    grid = grid_from_balls(
+        arithmetic, nodes.table, nodes.log_weights, target_box(setting.problem, setting.basis), bits
+    )
+    return grid._replace(reach=arithmetic.from_balls([largest([arb(1), *nodes.table.bounds()])])[0])
+
+
+def _solve(
+    setting: Setting, route: Route, panels: list[Panel], starts: list[list[arb]], guard: int
+) -> Candidate:
+    grid = _grid(setting, panels, BALLS, 128)
+    start = min(starts, key=partial(_dual, grid))
+    rough = _grid(setting, panels, FLOATS, 53)
+    if math.isfinite(rough.reach) and log2(largest([arb(1), *start])) < 40:
+        descent = floats.search(rough, route.formulation, FLOATS.from_balls(start))
+        reached = FLOATS.to_balls(descent.coefficients)
+        if descent.stop == Stop.CONVERGED:
+            return Candidate(reached, 32, guard)
+        start = min(start, reached, key=partial(_dual, grid))
+    return refine(partial(_grid, setting, panels), setting.basis.guard, route, Candidate(start, 0, guard), 24)
+
+
+def _dual(grid: Grid, coefficients: list[arb]) -> arb:
+    _, sums = weigh(grid, exponents_at(grid, BALLS.from_balls(coefficients)))
+    return sums.shift + sums.total.log() - _least_mean(grid.lows, grid.highs, coefficients)
+
+
+def _least_mean(lows: list[arb], highs: list[arb], coefficients: list[arb]) -> arb:
+    return sum(
+        (c * (low if c > 0 else high) for c, low, high in zip(coefficients, lows, highs) if c != 0), arb(0)
+    )
+
+
+def _starts(setting: Setting) -> list[list[arb]]:
+    """The prior, and a normal law if the mean and the variance are given and call for a narrow one."""
+    problem, zero = setting.problem, [arb(0)] * len(setting.problem.constraints)
+    (x,), (centre, spread) = problem.variables, typical(problem)
+    normal = {x: centre / spread**2, x**2: -1 / (2 * spread**2)}
+    exact = {c.observable for c in problem.constraints if not c.is_range}
+    if not set(normal) <= exact or sign(problem.support.sup - problem.support.inf - 12 * spread) < 0:
+        return [zero, zero]
+    with precision(ctx.prec + 2 * setting.basis.loss):
+        multipliers = column([ball(normal.get(c.observable, sympy.S.Zero)) for c in problem.constraints])
+        change: arb_mat = setting.basis.matrix.transpose()
+        return [zero, change.solve(multipliers, algorithm="approx").mid().entries()]
+
+
+def _first_cut(setting: Setting) -> tuple[list[Panel], list[Panel]]:
+    (centre, spread), order = typical(setting.problem), len(setting.problem.constraints)
+    panels, tails = [], []
+    for panel in whole_support(setting):
+        chart = setting.charts[panel.chart]
+        cut = abs(centre - chart.origin) + 4 * spread + 2 * order if chart.is_lattice else 4
+        while panel.high is None and int(panel.low) < cut:
+            inner, panel = halves(panel, chart.is_lattice)
+            panels.append(_with_order(setting, inner, order + 12))
+        if panel.high is None:
+            tails.append(panel)
+        else:
+            panels.append(_with_order(setting, panel, 2 * order + 24))
+    return sorted(panels), tails
+
+
+def _with_order(setting: Setting, panel: Panel, least: int) -> Panel:
+    least += least % 2
+    if setting.charts[panel.chart].is_lattice:
+        points = int(panel.high - panel.low)
+        least = points if points <= DIRECT_SUM else min(least, math.isqrt(2 * points))
+    return panel._replace(order=max(panel.order, least))
+
+
+def _fitted(setting: Setting, coefficients: list[arb], panels: list[Panel]) -> tuple[list[Panel], float]:
+    """The rule, refined to suit these coefficients too. Negligible panels keep a few nodes, for Newton to see."""
+    size = max(0, math.ceil(log2(largest([arb(1), *coefficients]))))
+    with precision(ctx.prec + size):
+        found = mesh(integrand(setting, coefficients), _BITS, arb(0), panels)
+    places = [(panel.chart, panel.low) for panel in panels]
+    result = []
+    for panel in found.panels:
+        parent = panels[bisect.bisect_right(places, (panel.chart, panel.low)) - 1]
+        share = math.ceil(parent.order * float((panel.high - panel.low) / (parent.high - parent.low)))
+        result.append(_with_order(setting, panel, max(share, _LEAST_ORDER)))
+    return result, found.height
+
+
+def _most_pressed(law: Integrand, tails: list[Panel]) -> list[Panel]:
+    """The tails at whose cut the density is highest. Moving the others too would only stretch the features."""
+    if len(tails) < 2:
+        return tails
+    heights = [law.near(tail._replace(low=tail.low - fmpq(1, 64), high=tail.low)).height() for tail in tails]
+    return [tail for tail, height in zip(tails, heights) if not height < max(heights) - 12]
+
+
+def _is_close(left: list[arb], right: list[arb]) -> bool:
+    return all(abs(a - b) <= 2**-30 * abs(a) + 2**-44 for a, b in zip(left, right))
+
+
+def _witness(setting: Setting, coefficients: list[arb], panels: list[Panel]) -> Combination | None:
+    """Where the dual is unbounded, `c . g` stays below its target on the rule. See if it does everywhere."""
+    problem = setting.problem
+    peak = rule(setting, panels).table.combine(coefficients).max()
+    target = _least_mean(*target_box(problem, setting.basis), coefficients)
+    if not peak < target:
+        return None
+    unit = largest(coefficients)
+    weights = [(peak + target) / 2 / unit, *(-each / unit for each in coefficients)]
+    for candidate in decimal_combinations(setting.basis, weights)[:3]:
+        if sign(candidate.greatest_mean(problem)) < 0 and is_nonnegative(problem, candidate):
+            return candidate
+    return None

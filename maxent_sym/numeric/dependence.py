@@ -1,0 +1,42 @@
+"""Observables on an infinite support that algebra shows to be combinations of earlier ones."""
+
+import sympy
+from sympy import S
+
+from maxent_sym.certify.infinite.witness import is_zero, symbol_on
+from maxent_sym.certify.witness import Combination
+from maxent_sym.model.problem import Problem
+
+
+def identities(problem: Problem) -> dict[int, Combination]:
+    """For each redundant constraint, a checked combination that involves it and is identically 0.
+
+    Exact targets come first, so that a range is the one to be dropped.
+    """
+    count, (x,) = len(problem.constraints), problem.variables
+    if problem.orders is not None and len(set(problem.orders)) == count:
+        return {}
+    order = sorted(range(count), key=lambda k: problem.constraints[k].is_range)
+    variable = symbol_on(problem)
+    expansions = [{S.One: S.One}]
+    for k in order:
+        terms: dict[sympy.Expr, sympy.Expr] = {}
+        for term in sympy.Add.make_args(_expanded(problem.constraints[k].observable.xreplace({x: variable}))):
+            factor, function = term.as_independent(variable, as_Add=False)
+            terms[function] = terms.get(function, 0) + factor
+        expansions.append(terms)
+    functions = list({function: None for terms in expansions for function in terms})
+    matrix = sympy.Matrix([[terms.get(function, 0) for terms in expansions] for function in functions])
+    found = {}
+    for constant, *vector in matrix.nullspace():
+        placed = dict(zip(order, vector))
+        relation = Combination(constant, tuple(placed[k] for k in range(count)))
+        if is_zero(problem, relation):
+            found[next(k for k in reversed(order) if placed[k] != 0)] = relation
+    return found
+
+
+def _expanded(observable: sympy.Expr) -> sympy.Expr:
+    if any(abs(power.exp) > 64 for power in observable.atoms(sympy.Pow) if power.exp.is_Integer):
+        return observable
+    return sympy.expand(observable.rewrite((sympy.sin, sympy.cos, sympy.sinh, sympy.cosh), sympy.exp))

@@ -1,0 +1,145 @@
+"""Solving on an interval, a half-line, the line, or an endless run of whole numbers."""
+
+from functools import partial
+
+import sympy
+from flint import arb
+
+from maxent_sym.certify.checker import enclose_density, lattice_face, refutes
+from maxent_sym.certify.enclosure import Enclosure, Proposal
+from maxent_sym.certify.finite import implies, with_constraints
+from maxent_sym.certify.infinite.charts import typical
+from maxent_sym.certify.infinite.mesh import NotIntegrable
+from maxent_sym.certify.tables import has_all_powers
+from maxent_sym.certify.witness import Combination, Face, spread, whole
+from maxent_sym.errors import InfeasibleError, UndecidedError
+from maxent_sym.model.balls import to_mpf
+from maxent_sym.model.problem import Problem
+from maxent_sym.model.support import as_support
+from maxent_sym.numeric.arithmetic import Backend
+from maxent_sym.numeric.density import grid_for
+from maxent_sym.numeric.dependence import identities
+from maxent_sym.numeric.hankel import Atoms, examine
+from maxent_sym.numeric.hull import locate
+from maxent_sym.numeric.interval import on_gauss_rule
+from maxent_sym.numeric.refine import Diverged
+from maxent_sym.solution.assemble import Request, assemble, estimated_enclosure
+from maxent_sym.solution.certified import search_and_check
+from maxent_sym.solution.edges import Approached, Attained, Refuted, decide
+from maxent_sym.solution.finite import solve_finite
+from maxent_sym.solution.refusals import infeasible, not_attained, only_atoms, unbounded
+from maxent_sym.solution.solution import Solution
+
+_MAX_LATTICE_WINDOW = 4000
+
+
+def solve_infinite(request: Request) -> Solution:
+    problem, is_interval = request.problem, isinstance(request.problem.support, sympy.Interval)
+    is_bounded = problem.support.inf.is_finite and problem.support.sup.is_finite
+    if has_all_powers(problem):
+        if is_bounded and problem.prior is None and request.digits is None and (quick := _in_floats(request)):
+            return quick
+        verdict = examine(problem)
+        if isinstance(verdict, Combination):
+            raise infeasible(problem, verdict)
+        if isinstance(verdict, Atoms) and is_interval:
+            raise only_atoms(problem, *verdict)
+    if problem.orders and not is_interval and (face := _lattice_face(problem)):
+        return _on_face(request, face)
+
+    relations = identities(problem)
+    kept = tuple(k for k in range(len(problem.constraints)) if k not in relations)
+    for index, relation in relations.items():
+        for witness in relation, -relation:
+            if refutes(problem, witness):
+                raise infeasible(problem, witness)
+        if not implies(problem, index, relation, set(kept)):
+            raise UndecidedError(
+                f"The range on E[{problem.constraints[index].name}] bears on other ranges, as the observables are "
+                "dependent. On an infinite support, merge them into ranges on independent observables."
+            )
+    try:
+        outcome = decide(problem, kept, request.route)
+        if isinstance(outcome, Attained):
+            return _certified(request, outcome, relations)
+        raise _refusal(request, outcome)
+    except (Diverged, NotIntegrable):
+        raise UndecidedError(
+            "The targets lie too near the edge of those for which Omega is finite. Remove the highest moment, "
+            "or use a bounded support."
+        ) from None
+
+
+def _in_floats(request: Request) -> Solution | None:
+    found = (
+        on_gauss_rule(request.problem, request.route.formulation)
+        if request.route.backend == Backend.NUMPY
+        else None
+    )
+    enclosure = found and estimated_enclosure(*found)
+    if not enclosure:
+        return None
+    proposal = Proposal(tuple(map(to_mpf, enclosure.multipliers)), 0)
+    return assemble(request, Face(request.problem, None), proposal, enclosure, proved=False)
+
+
+def _certified(request: Request, found: Attained, relations: dict[int, Combination]) -> Solution:
+    problem, count = request.problem, len(request.problem.constraints)
+    implied = tuple(k for k in range(count) if k not in found.kept and k not in relations)
+
+    def check(multipliers: list[arb], bits: int) -> tuple[Proposal, Enclosure | None]:
+        exact = tuple(map(to_mpf, spread(multipliers, found.kept, count, arb(0))))
+        proposal = Proposal(exact, bits, (), tuple(relations.items()), implied)
+        return proposal, enclose_density(problem, proposal, found.setting)
+
+    grid_at = partial(grid_for, found.setting, found.candidate.coefficients)
+    proposal, enclosure = search_and_check(request, found.setting.basis, found.candidate, grid_at, check)
+    return assemble(request, Face(problem, None), proposal, enclosure, proved=enclosure.is_rigorous)
+
+
+def _refusal(request: Request, outcome: Approached | Refuted) -> Exception:
+    problem = request.problem
+    if isinstance(outcome, Refuted):
+        return infeasible(problem, outcome.witness.among(outcome.kept, len(problem.constraints)))
+    if outcome.limit is None or outcome.culprit is None:
+        return unbounded(problem)
+    lower = outcome.limit.setting.problem
+    limit = _certified(
+        request._replace(problem=lower), outcome.limit._replace(kept=tuple(range(len(lower.constraints)))), {}
+    )
+    return not_attained(problem, limit, problem.constraints[outcome.culprit], outcome.mean)
+
+
+def _lattice_face(problem: Problem) -> Face | None:
+    """The face that the lowest moments expose, if any. Candidates come from finite windows of the lattice."""
+    assert problem.orders
+    (centre, width), count = typical(problem), len(problem.constraints)
+    by_order = sorted(range(count), key=problem.orders.__getitem__)
+    reach = int(8 * width) + 2 * count + 8
+    while 2 * reach < _MAX_LATTICE_WINDOW:
+        start = int(max(problem.support.inf, centre - reach))
+        window = problem.with_parts(support=as_support(range(start, start + 2 * reach), {}), prior=None)
+        located = locate(whole(window))
+        if not isinstance(located, Combination) and not located.face.is_boundary:
+            return None
+        for kept in (by_order[:size] for size in range(1, count + 1)):
+            located = locate(whole(with_constraints(window, kept)))
+            found = [located] if isinstance(located, Combination) else located.face.witnesses[:1]
+            for witness in (each.among(kept, count) for each in found):
+                if refutes(problem, witness):
+                    raise infeasible(problem, witness)
+                if face := lattice_face(problem, witness):
+                    return face
+        reach *= 4
+    return None
+
+
+def _on_face(request: Request, face: Face) -> Solution:
+    try:
+        return solve_finite(request, face)
+    except InfeasibleError as error:
+        witness = face.witnesses[0].expression(request.problem)
+        raise InfeasibleError(
+            f"These targets give {sympy.factor(witness)} the mean 0, so the law must lie on its roots.\n{error}",
+            witness,
+        ) from None

@@ -1,0 +1,220 @@
+"""The solved law itself: its density, its means, and the stretches that carry its mass."""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+from weakref import WeakKeyDictionary
+
+import numpy as np
+import sympy
+from flint import arb
+
+from maxent_sym.certify import checker
+from maxent_sym.certify.enclosure import exact_multipliers
+from maxent_sym.certify.finite import with_constraints
+from maxent_sym.certify.infinite.charts import V
+from maxent_sym.certify.infinite.integrand import Integrand
+from maxent_sym.certify.infinite.maximiser import enclose_maximiser, tilt_for
+from maxent_sym.certify.infinite.mesh import NotIntegrable, mesh
+from maxent_sym.certify.infinite.setting import Panel, Setting, rule, setting
+from maxent_sym.errors import InputError, UndecidedError
+from maxent_sym.model.balls import from_mpf, objects, to_mpf
+from maxent_sym.model.evaluation import ball, balls, evaluate
+from maxent_sym.model.numbers import exact
+from maxent_sym.model.precision import bits_for, precision
+from maxent_sym.model.problem import Problem
+from maxent_sym.model.support import as_support
+from maxent_sym.model.tabulation import Floats, tabulate
+from maxent_sym.model.text import quoted
+from maxent_sym.solution.solution import Solution, Status
+from maxent_sym.solution.solve import solve
+
+
+class Patch(NamedTuple):
+    """A stretch of the support, with a coordinate `v` that rises from -1 to 1 and in which the density is smooth."""
+
+    point: Callable[[Floats], Floats]
+    coordinate: Callable[[Floats], Floats]
+    log_density: Callable[[Floats], Floats]
+    """In `v`. On a lattice, the log of the probability of `point(v)`, which must be a whole number."""
+    whole_numbers: range | None
+    """On a lattice, the points that the patch holds."""
+
+
+class _Law(NamedTuple):
+    setting: Setting
+    multipliers: list[arb]
+    panels: list[Panel]
+    log_partition: arb
+    bits: int
+
+
+_LAWS: WeakKeyDictionary[Solution, _Law] = WeakKeyDictionary()
+
+
+def on_atoms(solution: Solution) -> Solution | None:
+    """For a boundary solution on a lattice, the same law as the solution of a finite problem."""
+    if solution.problem.is_finite or solution.status == Status.INTERIOR:
+        return None
+    face = checker.lattice_face(solution.problem, solution.proposal.witnesses[0])
+    assert face is not None
+    return solve(face.problem, digits=None if _in_floats(solution) else solution.digits)
+
+
+def density(solution: Solution, coordinates: tuple[Any, ...]) -> Any:
+    solution = on_atoms(solution) or solution
+    problem = solution.problem
+    if len(coordinates) != max(1, len(problem.variables)):
+        raise InputError(
+            f"density takes one point, not {quoted(coordinates)}. For arrays, use `distribution`."
+        )
+    point = tuple(exact(each, "A coordinate") for each in coordinates) if problem.variables else coordinates
+    if problem.is_finite:
+        places = (
+            i for i, each in enumerate(problem.support) if each == (point if len(point) > 1 else point[0])
+        )
+        return next((solution.probabilities[i] for i in places), _number(solution, arb(0)))
+    if not problem.support.contains(point[0]) == sympy.true:  # noqa: SIM201 - the test may stay symbolic
+        return _number(solution, arb(0))
+    law = _law(solution)
+    at = law.setting.problem.with_parts(support=as_support(point, {}))
+    with precision(law.bits):
+        terms = (each * tabulate(at, c.observable)[0] for each, c in zip(law.multipliers, at.constraints))
+        weight = 1 if at.prior is None else tabulate(at, at.prior)[0]
+        return _number(solution, weight * sum(terms, -law.log_partition).exp())
+
+
+def expectation(solution: Solution, observable: Any) -> Any:
+    """Where the mean cancels, the problem is solved again with more digits. A mean that stays near 0 is 0."""
+    solution = on_atoms(solution) or solution
+    problem = solution.problem
+    probe = Problem(problem.support, {observable: 1}, variables=problem.variables or None)
+    function = probe.constraints[0].observable if probe.constraints else sympy.S.One
+    if isinstance(function, sympy.Expr):
+        function = function.xreplace(dict(zip(probe.variables, problem.variables)))
+    precise, mean = solution, arb("nan")
+    for more in (0, 12, 2 * solution.digits + 40):
+        precise = solve(problem, digits=solution.digits + more) if more else precise
+        mean = _finite_mean(precise, function) if problem.is_finite else _integral(precise, function)
+        if mean.is_exact() or mean.rel_accuracy_bits() > bits_for(solution.digits) + 2:
+            break
+    if not mean.is_finite():
+        raise UndecidedError(f"The mean of {quoted(function)} could not be bounded.")
+    return _number(solution, arb(0) if mean.contains(0) else mean)
+
+
+def _finite_mean(solution: Solution, function: Any) -> arb:
+    points = np.flatnonzero(np.asarray(solution.probabilities) > 0)
+    part = solution.problem.restricted_to(points)
+    with precision(bits_for(solution.digits) + 64):
+        values = balls(
+            tabulate(part, function if isinstance(function, sympy.Expr) else function.take(points))
+        )
+        weights = (solution.probabilities[i] for i in points)
+        terms = objects(values) * objects(arb(p) if isinstance(p, float) else from_mpf(p) for p in weights)
+        return terms.sum() + arb(0, (abs(terms).sum() * 2 * from_mpf(solution.errors.probabilities)).upper())
+
+
+def _integral(solution: Solution, function: Any) -> arb:
+    if not solution.proposal.bits:
+        return arb("nan")
+    solved, multipliers = _solved(solution)
+    try:
+        found = enclose_maximiser(setting(solved, [function]), multipliers, solution.proposal.bits)
+    except NotIntegrable:
+        raise InputError(
+            f"{quoted(function)} has no finite mean under this law: its tail is too heavy."
+        ) from None
+    return found.extras[0] if found else arb("nan")
+
+
+def patches(solution: Solution) -> list[Patch]:
+    """In increasing `x`. Together they hold all of the mass but about 1e-25. Not for a boundary solution."""
+    law = _law(solution)
+
+    def position(panel: Panel) -> tuple[int, Any]:
+        return panel.chart, panel.low if _is_rising(law.setting.charts[panel.chart]) else -panel.low
+
+    return [_patch(law, panel) for panel in sorted(law.panels, key=position) if panel.order]
+
+
+def _is_rising(chart: Any) -> bool:
+    return bool(chart.stretch > 0) == (chart.rate >= 0)
+
+
+def _patch(law: _Law, panel: Panel) -> Patch:
+    chart, problem = law.setting.charts[panel.chart], law.setting.problem
+    with precision(law.bits):
+        middle = arb(panel.low + panel.high - chart.is_lattice) / 2
+        half = arb(panel.high - panel.low) / (2 if _is_rising(chart) else -2)
+        origin, centre = ball(chart.origin), arb(chart.points([middle])[0])
+        # x is `base + unit * (exp(slope * v) or v)`, with constants that do not cancel.
+        base, unit = (origin, centre - origin) if chart.rate else (centre, ball(chart.stretch) * half)
+        base, sign, log_unit, slope = (
+            float(base),
+            1 if unit > 0 else -1,
+            float(abs(unit).log()),
+            float(half) * chart.rate,
+        )
+
+    def point(v: Floats) -> Floats:
+        with np.errstate(over="ignore"):
+            return base + (sign * np.exp(log_unit + slope * v) if chart.rate else float(unit) * v)
+
+    def coordinate(x: Floats) -> Floats:
+        with np.errstate(divide="ignore", invalid="ignore"):
+            return (np.log(sign * (x - base)) - log_unit) / slope if chart.rate else (x - base) / float(unit)
+
+    def log_density(v: Floats) -> Floats:
+        with precision(law.bits):
+            places = [middle + half * each for each in np.ravel(v).tolist()]
+            if chart.is_lattice:
+                places = [(each + 0.5).mid().floor().fmpq() for each in places]
+            at = {V: places, problem.variables[0]: chart.points(places)}
+            if chart.is_lattice:
+                functions = [c.observable for c in problem.constraints]
+                total = np.log(objects(map(arb, evaluate(problem.prior or sympy.S.One, at, len(places)))))
+            else:
+                functions, total = (
+                    list(chart.observables),
+                    objects(evaluate(chart.log_weight, at, len(places))) + abs(half).log(),
+                )
+            for multiplier, function in zip(law.multipliers, functions):
+                total = total + objects(evaluate(function, at, len(places))) * multiplier
+            values = np.array([float(each - law.log_partition) for each in total])
+        return np.nan_to_num(values, nan=-np.inf, neginf=-np.inf).reshape(np.shape(v))
+
+    ends = (
+        sorted(int(chart.origin + chart.stretch * int(each)) for each in (panel.low, panel.high - 1))
+        if chart.is_lattice
+        else None
+    )
+    return Patch(point, coordinate, log_density, range(ends[0], ends[1] + 1) if ends else None)
+
+
+def _solved(solution: Solution) -> tuple[Problem, list[arb]]:
+    left_out = {*solution.redundant, *solution.proposal.implied}
+    kept = [k for k in range(len(solution.problem.constraints)) if k not in left_out]
+    multipliers = exact_multipliers(solution.proposal)
+    return with_constraints(solution.problem, kept), [multipliers[k] for k in kept]
+
+
+def _law(solution: Solution) -> _Law:
+    """The law at the multipliers' full working precision, with its own normalising constant."""
+    if solution not in _LAWS:
+        solved, multipliers = _solved(solution)
+        where, bits = setting(solved), max(84, bits_for(solution.digits) + 16)
+        working = bits + bits_for(solution.extra_digits) + where.basis.guard + where.basis.loss + 32
+        with precision(working):
+            panels = mesh(Integrand(where, multipliers), bits, tilt_for(4 * working)).panels
+            nodes = rule(where, panels)
+            total = np.exp(nodes.table.exponents(multipliers) + nodes.log_weights).sum()
+            _LAWS[solution] = _Law(where, multipliers, panels, total.log(), working)
+    return _LAWS[solution]
+
+
+def _in_floats(solution: Solution) -> bool:
+    return isinstance(solution.entropy, float)
+
+
+def _number(solution: Solution, value: arb) -> Any:
+    return float(value) if _in_floats(solution) else to_mpf(arb(value))
