@@ -1,0 +1,1 @@
+"""Derivation files: finding their statements, checking each step, and reporting."""

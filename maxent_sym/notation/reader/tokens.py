@@ -1,0 +1,309 @@
+"""LaTeX math as tokens. What only affects appearance is dropped; what is not known becomes a BAD token."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from maxent_sym.model.expression import MAX_NESTING
+from maxent_sym.model.text import quoted
+from maxent_sym.notation.escape import GREEK
+from maxent_sym.notation.reader.macros import Macro, Piece, Stream, Unread
+
+
+@dataclass(frozen=True)
+class Token:
+    """`type` is a terminal of the grammar, or GAP, TEXT or BAD. `spaced` says that a thin space came before."""
+
+    type: str
+    value: str
+    offset: int
+    spaced: bool = False
+
+
+def _commands(names: str) -> list[str]:
+    return ["\\" + name for name in names.split()]
+
+
+FUNCTION_NAMES = {
+    **{name: name for name in "exp ln log sin cos tan sinh cosh tanh min max erf erfc sign".split()},  # noqa: SIM905
+    **{prefix + name: "a" + name for name in ("sin", "cos", "tan") for prefix in ("a", "arc")},
+    **{prefix + name: "a" + name for name in ("sinh", "cosh", "tanh") for prefix in ("a", "ar", "arc")},
+    "sgn": "sign",
+    "coth": "coth",
+    "sech": "sech",
+    "pow": "pow",
+    "Mod": "Mod",
+    "Max": "max",
+    "Min": "min",
+}
+_SPELLINGS = {
+    ("RELATION", "="): ["=", r"\equiv"],
+    ("RELATION", ":="): _commands("coloneqq triangleq"),
+    ("RELATION", "<"): ["<", r"\lt"],
+    ("RELATION", ">"): [">", r"\gt"],
+    ("RELATION", "<="): ["≤", *_commands("le leq leqslant")],
+    ("RELATION", ">="): ["≥", *_commands("ge geq geqslant")],
+    ("RELATION", "!="): ["≠", *_commands("ne neq")],
+    ("SIGN", "+"): ["+"],
+    ("SIGN", "-"): ["-", "−"],
+    ("TIMES", "*"): ["*", "·", "×", *_commands("cdot times")],
+    ("TIMES", "/"): ["/"],
+    ("DOTS", "..."): ["…", *_commands("dots ldots cdots dotsb dotsc vdots")],
+    ("COMMA", ","): [",", ";"],
+    ("GAP", "&"): ["&"],
+    ("GAP", "quad"): _commands("quad qquad"),
+    ("TEXT", "for all"): [r"\forall"],
+    ("NAME", "oo"): ["∞", r"\infty"],
+    ("NAME", "ell"): [r"\ell"],
+    ("NAME", "hbar"): [r"\hbar"],
+    ("OPERATOR", "sum"): [r"\sum"],
+    ("OPERATOR", "prod"): [r"\prod"],
+    ("OPERATOR", "int"): [r"\int"],
+    ("OPERATOR", "partial"): ["∂", r"\partial"],
+    ("PRIME", "'"): ["'"],
+    ("BANG", "!"): ["!"],
+    **{("NAME", name): [letter, "\\" + name] for letter, name in GREEK.items()},
+}
+_SIMPLE = {text: token for token, texts in _SPELLINGS.items() for text in texts}
+_SIMPLE |= {"\\" + name: ("FUNCTION", function) for name, function in FUNCTION_NAMES.items()}
+_WITH_ARGUMENTS = {
+    **dict.fromkeys(_commands("frac dfrac tfrac cfrac"), ("FRACTION", "frac", 2)),
+    **dict.fromkeys(_commands("binom dbinom tbinom"), ("FRACTION", "binom", 2)),
+    "^": ("SUP", "^", 1),
+    "_": ("SUB", "_", 1),
+}
+_CLOSERS = {"(": ")", "[": "]", "{": "}", r"\{": r"\}", r"\langle": r"\rangle", r"\lvert": r"\rvert"}
+_CLOSERS |= {r"\lfloor": r"\rfloor", r"\lceil": r"\rceil", r"\lbrace": r"\rbrace", "cases": "end"}
+_SIZED = {r"\left<": r"\langle", r"\right>": r"\rangle", r"\left|": r"\lvert", r"\right|": r"\rvert"}
+_SIZES = {rf"\{size}{side}" for size in ("big", "Big", "bigg", "Bigg") for side in ("", "l", "r")}
+_SPACES = {"~", "\\ ", "\\\n", *_commands(", ; : > enspace thinspace")}
+_IGNORED = {*_SIZES, *_commands("! nonumber notag displaystyle textstyle limits nolimits allowbreak qedhere")}
+_IGNORED_WITH_ARGUMENT = set(_commands("label tag phantom hphantom vphantom color"))
+_LAYOUTS = {
+    "equation",
+    "align",
+    "aligned",
+    "split",
+    "gather",
+    "gathered",
+    "multline",
+    "multlined",
+    "eqnarray",
+}
+_MARKS = {r"\hat": "hat", r"\widehat": "hat", r"\tilde": "tilde", r"\widetilde": "tilde", r"\bar": "bar"}
+_MARKS |= {r"\mathcal": "cal", r"\mathscr": "scr"}
+_UPRIGHT = set(_commands("mathrm operatorname text textrm textnormal mbox mathsf textit"))
+_BARE_WORD = re.compile("ln|log|exp|sin|cos|tan|max|min|det|Var|var|Cov|cov|Tr|KL|[A-Za-z]{6}")
+_REASONS = {
+    **dict.fromkeys(_commands("approx sim simeq propto to ll gg"), "{} is not an equation or an inequality"),
+    **dict.fromkeys(_commands("mathbf boldsymbol bm vec nabla"), "{} marks a vector. Write its components"),
+    **dict.fromkeys(
+        _commands("implies Rightarrow iff"), "{} joins two statements. Assume one and claim the other"
+    ),
+}
+
+
+def tokenize(source: str, start: int, end: int, macros: Mapping[str, Macro]) -> list[Token]:
+    """The tokens of `source[start:end]`, in which the argument of a command is always in braces."""
+    lexer = _Lexer(Stream(source, start, end, macros))
+    while lexer.stream.peek():
+        lexer.read()
+    for opener in lexer.open:
+        lexer.emit("BAD", "this bracket is never closed", opener.offset)
+    return lexer.tokens
+
+
+class _Lexer:
+    def __init__(self, stream: Stream) -> None:
+        self.stream = stream
+        self.tokens: list[Token] = []
+        self.open: list[Piece] = []
+        self.spaced = False
+        self.suspended = 0  # brackets that \right. has carried over a line break
+
+    def emit(self, kind: str, value: str, offset: int) -> None:
+        if self.open and self.open[-1].text == "cases":
+            if value in ("&", "row", ","):
+                if self.tokens[-1].type == "COMMA":
+                    return
+                kind = "COMMA"
+            elif kind == "TEXT" and value in ("for", "if"):
+                return
+        if kind != "GAP" or not self.open:
+            self.tokens.append(Token(kind, value, offset, self.spaced))
+        self.spaced = kind == "GAP"
+
+    def read(self) -> None:
+        stream = self.stream
+        run = stream.letters()
+        text, offset = stream.take()
+        if text in _SPACES or text == r"\hspace":
+            self.spaced = True
+            if text == r"\hspace":
+                stream.argument()
+                self.emit("GAP", "quad", offset)
+        elif text in _IGNORED_WITH_ARGUMENT:
+            stream.argument()
+        elif text in (r"\left", r"\right"):
+            self.sized(text, offset)
+        elif text in _CLOSERS or text in _CLOSERS.values() or text in ("|", r"\vert"):
+            self.bracket(text, offset)
+        elif text in _WITH_ARGUMENTS:
+            kind, value, count = _WITH_ARGUMENTS[text]
+            self.emit(kind, value, offset)
+            for _ in range(count):
+                self.argument()
+        elif text == r"\sqrt":
+            self.emit("ROOT", "sqrt", offset)
+            if stream.peek() == "[":
+                self.group()
+            self.argument()
+        elif text in _SIMPLE:
+            self.emit(*_SIMPLE[text], offset)
+        elif text.isascii() and text.isalpha():
+            if (word := _BARE_WORD.match(run)) and not self.in_subscript():
+                self.emit(
+                    "BAD", f"{quoted(run)} looks like a word. Write \\{word[0]} or \\mathrm{{...}}", offset
+                )
+            self.emit("NAME", text, offset)
+        elif text in tuple("0123456789."):
+            self.number(text, offset)
+        elif text not in _IGNORED:
+            self.command(text, offset)
+
+    def command(self, text: str, offset: int) -> None:
+        stream = self.stream
+        if text == "\\\\":
+            if stream.pending and stream.pending[-1].text == "[":
+                while stream.take().text not in ("]", ""):
+                    pass
+            self.emit("GAP", "row", offset)
+        elif text == ":" and stream.peek() == "=":
+            stream.take()
+            self.emit("RELATION", ":=", offset)
+        elif text in (r"\begin", r"\end"):
+            name = stream.words().removesuffix("*")
+            if name == "cases":
+                self.bracket("cases" if text == r"\begin" else "end", offset)
+            elif name not in _LAYOUTS:
+                self.emit("BAD", f"the environment {quoted(name)} is not supported", offset)
+        elif text == r"\boxed":
+            stream.push(stream.argument())
+        elif text in _UPRIGHT or text == r"\mathit":
+            self.word(text, stream.words().replace(r"\_", "_"), offset)
+        elif text == r"\mathbb" and stream.words() == "E":
+            self.emit("EXPECTATION", "E", offset)
+        elif text in _MARKS and re.fullmatch(r"[A-Za-z]|\\[A-Za-z]+", letter := stream.words()):
+            self.emit("NAME", f"{letter.lstrip(chr(92))}_{_MARKS[text]}", offset)
+        else:
+            self.emit(
+                "BAD",
+                _REASONS.get(text, "{} is not supported").format(quoted(text).replace("\\\\", "\\")),
+                offset,
+            )
+
+    def word(self, font: str, words: str, offset: int) -> None:
+        if not words or words in _SPACES:
+            self.spaced = True
+        elif font == r"\mathit" and re.fullmatch(r"\w+", words):
+            self.emit("WORD", words, offset)
+        elif words in FUNCTION_NAMES and not self.in_subscript():
+            self.emit("FUNCTION", FUNCTION_NAMES[words], offset)
+        elif words in ("d", "e") and not self.in_subscript():
+            self.emit("OPERATOR" if words == "d" else "NAME", words, offset)
+        elif re.fullmatch(r"\w+", words) and (self.open or not font.startswith((r"\text", r"\mbox"))):
+            self.emit("TEXT" if words in ("for", "if") else "WORD", words, offset)
+        else:
+            self.emit("TEXT", words, offset)
+
+    def in_subscript(self) -> bool:
+        recent = (token.type for token in reversed(self.tokens[-12:]) if token.type not in ("NAME", "OPEN"))
+        return next(recent, None) == "SUB"
+
+    def number(self, digits: str, offset: int) -> None:
+        pending = self.stream.pending
+        while pending and pending[-1].text in tuple("0123456789."):
+            digits += self.stream.take().text
+        if re.fullmatch(r"\.{3,}", digits):
+            self.emit("DOTS", "...", offset)
+        elif re.fullmatch(r"([0-9]*\.?[0-9]+)?\.?", digits):
+            if digits != ".":
+                self.emit("NUMBER", digits.removesuffix("."), offset)
+            if digits.endswith("."):
+                self.emit("COMMA", ".", offset)
+        else:
+            self.emit("BAD", f"{quoted(digits)} is not a number", offset)
+
+    def argument(self) -> None:
+        """As in TeX, an argument without braces is one character or command."""
+        text = self.stream.peek()
+        if text == "{":
+            self.group()
+            return
+        offset = self.stream.pending[-1].offset if text else self.stream.end
+        self.bracket("{", offset, is_argument=True)
+        if text in tuple("0123456789"):
+            self.emit("NUMBER", *self.stream.take())
+        elif text.isascii() and text.isalpha():
+            self.emit("NAME", *self.stream.take())
+        elif text:
+            self.read()
+        self.bracket("}", offset)
+
+    def group(self) -> None:
+        depth = len(self.open)
+        self.bracket(*self.stream.take(), is_argument=True)
+        while len(self.open) > depth and self.stream.peek():
+            self.read()
+
+    def sized(self, side: str, offset: int) -> None:
+        delimiter = self.stream.take().text.replace(r"\vert", "|")
+        if delimiter != ".":
+            self.stream.push([Piece(_SIZED.get(side + delimiter, delimiter), offset)])
+        elif side == r"\right":
+            self.suspended += 1
+        elif self.suspended:
+            self.suspended -= 1
+        else:
+            self.bracket(".", offset)
+
+    def bracket(self, text: str, offset: int, is_argument: bool = False) -> None:
+        innermost = self.open[-1].text if self.open else ""
+        if text in ("|", r"\vert"):
+            after_operand = self.tokens and self.tokens[-1].type in (
+                "NAME",
+                "WORD",
+                "NUMBER",
+                "CLOSE",
+                "BANG",
+                "PRIME",
+            )
+            if self.stream.peek() == "_" and innermost not in (r"\lvert", "."):
+                return self.emit("OPERATOR", "at", offset)
+            text = r"\rvert" if after_operand and innermost in (r"\lvert", ".") else r"\lvert"
+        if text == "{" and not is_argument and self.stream.peek() in ("}", r"\rm"):
+            return self.old_font(offset)
+        if text in _CLOSERS or text == ".":
+            if len(self.open) >= MAX_NESTING:
+                raise Unread(f"it is nested more than {MAX_NESTING} deep", offset)
+            self.emit("OPEN", text, offset)
+            self.open.append(Piece(text, offset))
+        elif text == _CLOSERS.get(innermost, innermost and r"\rvert"):
+            self.open.pop()
+            if innermost == "cases" and self.tokens[-1].type == "COMMA":
+                self.tokens.pop()
+            self.emit("CLOSE", text, offset)
+        else:
+            self.emit(
+                "BAD",
+                f"{text} does not close the bracket before it" if innermost else f"{text} closes nothing",
+                offset,
+            )
+            del self.open[-1:]
+        return None
+
+    def old_font(self, offset: int) -> None:
+        r"""After `{`: nothing at all, or `\rm word`."""
+        self.stream.push([Piece("{", offset)])
+        if words := self.stream.words().removeprefix(r"\rm").strip():
+            self.word(r"\mathrm", words, offset)

@@ -1,0 +1,144 @@
+"""Derivation files, from their text to the verdict on each line."""
+
+import json
+import pickle
+import shutil
+from pathlib import Path
+
+import pytest
+
+from maxent_sym.audit.checking import check_file, check_text
+from maxent_sym.audit.reading import MAX_STEPS, read_steps
+from maxent_sym.audit.report import render
+from maxent_sym.audit.steps import Kind
+from maxent_sym.errors import InputError
+
+EXAMPLES = Path(__file__).parents[2] / "docs" / "examples"
+
+
+def outcome(source, language="text"):
+    steps = check_text(source, language).steps
+    return " ".join(f"{step.line}:{step.status}" for step in steps if step.kind is not Kind.DECLARATION)
+
+
+def test_plain_text_and_latex_mean_the_same():
+    plain, latex = (check_file(EXAMPLES / f"canonical.{suffix}") for suffix in ("txt", "tex"))
+    assert plain.summary() == "5 proved, 0 refuted, 0 undecided, 0 unread"
+    assert [(s.status, s.formula, s.hypotheses) for s in plain.steps] == [
+        (s.status, s.formula, s.hypotheses) for s in latex.steps
+    ]
+    assert pickle.loads(pickle.dumps(latex)) == latex
+
+
+PLAIN = {
+    "(a + b)^2 = a^2 + 2*a*b + b^2 = a^2 + b^2": "1:proved 1:refuted",
+    "(a + b)^2 == a^2 +\n  2*a*b\n  + b^2  # why\n  >= 0": "1:proved 4:proved",
+    "sqrt(t^2) = t\nsection Signs\npositive s\nsqrt(s^2) = s": "1:refuted 2:section 4:proved",
+    "assume t > 0\nsqrt(t^2) = t": "1:hypothesis 2:proved",
+    "section A\nassume t = 1\nt^2 = 1\nsection B\nt^2 = 1": "1:section 2:hypothesis 3:proved 4:section 5:refuted",
+    "Z = 2*t\nZ = t + t\nZ = t": "1:definition 2:proved 3:refuted",
+    "real Z\nZ = 2*t": "2:refuted",
+    "claim Z = 2*t": "1:refuted",
+    "M(t) := t^2 = t*t\ndiff(M(t), t) = 2*t\nM(3) = 9": "1:definition 1:proved 2:proved 3:proved",
+    "Sum(1, (a, 1, N)) = N": "1:proved",
+    "index a in 0..N\nSum(1, a) = N + 1\n2*a <= 2*N": "2:proved 3:proved",
+    "range y in 0..1\nIntegral(2*y, y) = 1": "2:proved",
+    "β*λ[k] = lambda[k]*beta": "1:proved",
+    "1 + = 2\n1 + 1 = 2": "1:unread 2:proved",
+    "1 + ) = 2\n= 2": "1:unread 2:unread",
+    "assume t > (0\nsqrt(t^2) = t": "1:unread 2:undecided",
+    "Sum(x_i, i) = n*x_i": "1:unread",
+    "diff(F, T) = 0": "1:unread",
+    "real F\ndiff(F, T) = 0": "2:proved",
+    "U = y^2\nIntegral(U, (y, 0, 1)) = 1/3": "1:definition 2:unread",
+    "define Z = Sum(x[i], i) + x[i]": "1:unread",
+    "define A = B\ndefine B = A + 1": "1:definition 2:unread",
+    "define A = 1\ndefine A = 2": "1:definition 2:unread",
+    "define p[i] = x[i]\ndiff(p[1], p[1]) = 1": "1:definition 2:unread",
+    "t + t = 2*t\npositive t": "1:proved 2:unread",
+    "x[i] + x[i, j] = 0": "1:unread",
+    "__import__('os').getpid() = 0": "1:unread",
+}
+
+
+@pytest.mark.parametrize("source", PLAIN)
+def test_plain_text(source):
+    assert outcome(source) == PLAIN[source]
+
+
+TEX = {
+    "\\[ a + a \\]\ntext\n\\[ = 2a \\]": "1:expression 3:proved",
+    "% $$1 = 2$$\n50\\% $1=2$$1=2$ \\verb|$$| \\\\[2mm] $$1 = 1 % $$\n$$": "2:proved",
+    "\\begin{verbatim}\n$$1 = 2$$\n\\end{verbatim}\\end{document} $$1 = 2$$": "",
+    "% maxent: skip\n$$1 = 2$$\n$$1 = 1$$": "3:proved",
+    "% maxent: assume $t \\ge 0$\n$$\\sqrt{t^2} = t$$": "1:hypothesis 2:proved",
+    "% maxent: positive $\\beta$, E_i\n$$|\\beta E_i| = \\beta E_i$$": "2:proved",
+    "% maxent: postive t\n$$\\sqrt{t^2} = t$$": "1:unread 2:undecided",
+    "\\begin{align*}\n1 &\\approx 2 \\\\\n2 &= 2\n\\end{align*}": "2:unread 3:proved",
+    "\\begin{alignat}{2} 1 &= 1 &\\quad 2 &= 3 \\end{alignat}": "1:proved 1:refuted",
+    "\\begin{equation} 1 = 1\n$$2 = 2$$": "1:unread 2:proved",
+    "\\def\\sq#1{(#1)^2}\\DeclareMathOperator{\\sgn}{sgn}\n$$\\sq{-a} = a^2 \\sgn(2)$$": "2:proved",
+    "\\newcommand{\\be}{\\begin{equation}}\n\\be 1 = 2 \\ee": "1:unread",
+    "$$p_i = e^{t x_i}/Z$$ $$Z(t) = \\sum_i e^{t x_i}$$\n$$\\sum_i p_i = 1, \\quad Z(0) = n$$": "1:definition 1:definition 2:proved 2:proved",
+    "$$\\Omega(\\lambda) = \\sum_i e^{\\sum_k \\lambda_k x_i^k}$$\n$$\\Omega(\\lambda) > 0$$\n$$\\Omega(\\mu) = \\Omega$$": "1:definition 2:proved 3:unread",
+    "$$Z = e^t$$ $$Z(t + 1) = eZ$$": "1:definition 1:unread",
+    "$$k > 0 \\quad k = 0, \\dots, m$$": "1:refuted",
+    "$$\\frac{1}{N} \\sum_{i=1}^N t = t$$": "1:proved",
+    "% maxent: assume\n$$x_i = 0 \\text{ for } i = 2, \\dots, n$$": "2:unread",
+    "% maxent: range x in 0..1\n% maxent: average = p(x)\n$$\\langle 2x \\rangle = 2 \\int dx \\, x \\, p(x)$$\n$$\\langle x_i \\rangle = 0$$": "3:proved 4:unread",
+}
+
+
+@pytest.mark.parametrize("source", TEX)
+def test_latex(source):
+    assert outcome(source, "latex") == TEX[source]
+
+
+MARKDOWN = {
+    "It costs $5, or 50%.\n\n$$1 = 1$$": "3:proved",
+    "```\n$$1 = 2$$\n```\n`$$1 = 2$$` <!-- $$1 = 2$$ -->\n```math\n1 = 1\n```": "6:proved",
+    "<!-- maxent:\npositive t\nassume s > t\n-->\n$$s > 0$$": "3:hypothesis 5:proved",
+    "> $$\n> 1 = 1\n> $$": "2:proved",
+}
+
+
+@pytest.mark.parametrize("source", MARKDOWN)
+def test_markdown(source):
+    assert outcome(source, "markdown") == MARKDOWN[source]
+
+
+def test_an_unread_formula_has_its_place():
+    (step,) = read_steps("text\n$$ a +\n  b \\foo = c $$", "latex")
+    assert (step.line, step.column) == (3, 5) and r"\foo" in step.text
+
+
+def test_a_failed_claim_says_how_it_was_read():
+    (step,) = check_text(r"$$\sum_i x_i + p_i = \sum_i (x_i + p_i)$$", "latex").steps
+    assert step.status == "refuted" and "i also stands outside its sum" in step.remarks[0]
+
+
+def test_line_ends_and_a_byte_order_mark_change_nothing(tmp_path):
+    saved = tmp_path / "slip.md"
+    saved.write_bytes(b"\xef\xbb\xbf" + (EXAMPLES / "slip.md").read_bytes().replace(b"\n", b"\r\n"))
+    assert render(check_file(saved), ".txt") == render(check_file(EXAMPLES / "slip.md"), ".txt")
+
+
+def test_too_many_steps():
+    with pytest.raises(InputError, match="more than 2,000 steps"):
+        read_steps("note a\n" * (MAX_STEPS + 1), "text")
+
+
+AWKWARD = "section 100% <b> & $x$\nnote \\input{a} {} *b*\nlog(t^2) = 2*log(t) = t\nsin(t) <= 1\n\\foo_#\nt\nt^2 != -1"
+
+
+def test_users_text_stays_text():
+    report = check_text(AWKWARD, name="a_b.txt", seconds=2)
+    assert r"\input" not in render(report, ".tex") and "<b>" not in render(report, ".md")
+    record = json.loads(render(report, ".json"))
+    assert record["steps"][2]["conditions"] == ["t > 0"]
+    assert record["steps"][3]["counterexample"]["values"] == {"t": "1"}
+
+
+@pytest.mark.skipif(not shutil.which("pdflatex"), reason="needs pdflatex")
+def test_the_latex_report_compiles():
+    assert render(check_text(AWKWARD, name="a_b.txt", seconds=2), ".pdf").startswith(b"%PDF")
