@@ -102,7 +102,7 @@ def _sums(n: int, witnesses: Sequence[Witness]) -> Listed | Split:
         if states is not None and len(states) <= worthwhile:
             return Listed(states)
     narrow = [witness for witness in witnesses if len(witness.spins) <= MAX_TABULATED_SPINS]
-    return Split(n, narrow, math.inf if n <= _MAX_SPINS_WITHOUT_WORK_LIMIT else max(1e9, 120 * cells))
+    return Split(n, narrow, math.inf if n <= _MAX_SPINS_WITHOUT_WORK_LIMIT else max(5e9, 120 * cells))
 
 
 def _span(sums: Listed | Split) -> Span:
