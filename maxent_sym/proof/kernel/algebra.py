@@ -21,12 +21,14 @@ from maxent_sym.proof.kernel.terms import (
     Monomial,
     Name,
     Poly,
+    Rational,
     Refusal,
     Signs,
     add,
     constant,
     multiply,
     product,
+    relabelled,
     term,
     tick,
     variable,
@@ -197,15 +199,15 @@ class Algebra:
 
         def image(atom: Atom) -> Poly | None:
             used = {key: value for key, value in values.items() if key in atom.free}
-            return (
-                self._image(atom, frozenset(used.items()), lambda: self._substituted(atom, used))
-                if used
-                else None
-            )
+            if not used:
+                return None
+            return self._image(atom, frozenset(used.items()), lambda: self._substituted(atom, used))
 
         return self._map(poly, image)
 
     def _substituted(self, atom: Atom, values: Values) -> Poly:
+        if atom.is_rigid and (variables := _relabelling(atom, values)):
+            return relabelled(atom, variables).poly
         if atom.kind in (Kind.TOTAL, Kind.PRODUCT):
             bound, (body,) = self.reopen(atom.head, atom.args, values)
             return self._bind(atom.kind, bound, body)
@@ -284,14 +286,17 @@ class Algebra:
         """The term with each atom replaced by its image, if it has one."""
         parts = []
         for monomial, coefficient in poly.terms.items():
-            images = [(atom, exponent, image(atom)) for atom, exponent in monomial]
-            same = [(a, e) for a, e, new in images if new is None or new.atom == a]
-            changed = (
-                powers.power(self, new, constant(e))
-                for a, e, new in images
-                if new is not None and new.atom != a
-            )
-            parts.append(multiply([term(same, coefficient), *changed]))
+            simple: dict[Atom, Rational] = {}
+            compound = []
+            for atom, exponent in monomial:
+                new = image(atom)
+                if (single := atom if new is None else new.atom) is None or (
+                    single is not atom and exponent != 1
+                ):
+                    compound.append(powers.power(self, new or ZERO, constant(exponent)))
+                else:
+                    simple[single] = simple.get(single, 0) + exponent
+            parts.append(multiply([product(simple, coefficient), *compound]))
         return add(parts)
 
     def _bind(self, kind: Kind, bound: list[Atom], body: Poly) -> Poly:
@@ -313,3 +318,20 @@ class Algebra:
             case Kind.LOG if self.sign(args[0]) <= NONZERO or self.sign(args[0]) == NULL:
                 return powers.log(self, *args) if self.sign(args[0]) != NULL else ZERO
         return Atom(atom.kind, atom.head, *(powers.divided(self, arg) for arg in args)).poly
+
+
+def _relabelling(atom: Atom, values: Values) -> dict[Atom, Atom] | None:
+    """The values as variables, if all they do is rename some apart from all others, keeping their ranges."""
+    variables = {}
+    for old, value in values.items():
+        new = value.atom if isinstance(old, Atom) and isinstance(value, Poly) else None
+        if (
+            new is None
+            or new.kind is not Kind.VARIABLE
+            or (new.is_integer, new.args) != (old.is_integer, old.args)
+        ):
+            return None
+        if new in atom.free or new in variables.values() or 0 < new.head[0][0] <= atom.height:
+            return None
+        variables[old] = new
+    return variables

@@ -168,7 +168,9 @@ def _variation(algebra: Algebra, poly: Poly, by: Atom, handled: list[Atom]) -> P
     def special(atom: Atom) -> Poly | None:
         if atom.kind is Kind.APPLY and atom.head[0] == name:
             if atom not in handled:
-                raise Refusal("a variation by a function that appears outside its integral, or differentiated")
+                raise Refusal(
+                    "a variation by a function that appears outside its integral, or differentiated"
+                )
             return ZERO
         if atom.kind is not Kind.TOTAL:
             return None

@@ -17,6 +17,7 @@ from maxent_sym.proof.kernel.statements import (
     Property,
     Proviso,
     Schema,
+    continuity,
     definedness,
     free_in,
     is_finite,
@@ -128,7 +129,7 @@ def vanishing(context: Context, nonnegative: Theorem, bound: Atom, zero: Theorem
     whole = context.total(nonnegative, bound)
     used = context.deduce(Fact(whole.poly, NULL), [(ONE, zero)])
     if not bound.is_integer:
-        context.algebra.need(Proviso(Property.CONTINUOUS, (nonnegative.poly,)))
+        context.algebra.need(*continuity(nonnegative.poly, bound))
     lemma = None if bound.is_integer else VANISHING
     return context._conclude(
         Fact(nonnegative.poly, NULL), [whole, used, nonnegative], [bound.poly], lemma=lemma

@@ -15,6 +15,7 @@ from maxent_sym.proof.kernel.terms import (
     Name,
     Poly,
     Signs,
+    is_natural,
     term,
 )
 
@@ -35,7 +36,7 @@ class Property(Enum):
     CONVERGES = "The term, an integral or a series, converges absolutely."
     DOMINATED = "The term came from differentiating an integral or a series, and that step is valid."
     SMOOTH = "The function applied in the term has continuous derivatives up to that order."
-    CONTINUOUS = "The integrand of the term is continuous."
+    CONTINUOUS = "The term, and any integrand in it, is continuous in its real variables."
     INTERIOR = "The term is defined near the present values of its names."
     BRANCH = "The function applied in the term is the one that the implicit function theorem gives."
     ATTAINED = "The first term takes a least value as the array in the second varies."
@@ -97,10 +98,24 @@ def is_finite(variable: Atom) -> bool:
 
 def convergence(total: Atom) -> Proviso:
     """A finite sum of integrals converges if each of them does, whatever constant multiplies it."""
+    return Proviso(Property.CONVERGES, (_core(total),))
+
+
+def continuity(poly: Poly, variable: Atom) -> Iterator[Proviso]:
+    """Enough for the term to be continuous in the variable. Products and finite sums keep continuity."""
+    for monomial in poly.terms:
+        varying = {(atom, e) for atom, e in monomial if variable in atom.free}
+        totals = {(atom, e) for atom, e in varying if atom.kind is Kind.TOTAL and is_natural(e)}
+        for part in (term(varying - totals), *(_core(atom, variable) for atom, _ in totals)):
+            yield Proviso(Property.CONTINUOUS, (part,))
+
+
+def _core(total: Atom, *others: Atom) -> Poly:
+    """One term of the total's finite sums, without the factors that are constant in `others` and in its limits."""
     endless = tuple(v for v in total.head if not is_finite(v))
     (monomial,) = total.args[0].terms
-    body = term(power for power in monomial if not power[0].free.isdisjoint(endless))
-    return Proviso(Property.CONVERGES, (Atom(Kind.TOTAL, endless, body).poly,))
+    body = term(power for power in monomial if not power[0].free.isdisjoint(endless + others))
+    return Atom(Kind.TOTAL, endless, body).poly if endless else body
 
 
 def definedness(poly: Poly) -> Iterator[Clause]:

@@ -10,10 +10,11 @@ from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from contextvars import ContextVar
 from enum import StrEnum
-from functools import cached_property
 from itertools import count
 from math import floor, inf
+from threading import RLock
 from typing import Any, NamedTuple
+from weakref import WeakValueDictionary
 
 from gmpy2 import mpq
 
@@ -29,6 +30,9 @@ MAX_BITS = 200_000
 
 _deadline: ContextVar[float] = ContextVar("deadline", default=inf)
 _serial = count(1)
+_atoms: "WeakValueDictionary[Any, Atom]" = WeakValueDictionary()
+_lock = RLock()
+_UNIT, _NOUGHT = mpq(1), mpq(0)
 
 
 class Refusal(Exception):
@@ -75,31 +79,40 @@ class Kind(StrEnum):
 
 
 class Atom:
-    """An immutable node. `free` holds the names and the unbound variables in it."""
+    """An immutable node. Equal atoms are the same object. `free` holds its names and unbound variables."""
 
-    __slots__ = ("_hash", "_key", "args", "free", "head", "height", "kind")
+    __slots__ = ("__weakref__", "_key", "args", "free", "head", "height", "is_rigid", "kind", "poly")
+    kind: Kind
+    head: Any
+    args: tuple["Poly", ...]
+    poly: "Poly"
+    free: frozenset[Any]
+    height: int  # the greatest label of a variable that is bound in it
+    is_rigid: bool  # whether its form owes nothing to the order of its variables
+    _key: str
 
-    def __init__(self, kind: Kind, head: Any, *args: "Poly") -> None:
-        self.kind, self.head, self.args = kind, head, args
-        self._hash, self._key = hash((kind, head, args)), ""
-        self.free: frozenset[Any] = frozenset().union(*(arg.free for arg in args))
-        self.height: int = max((arg.height for arg in args), default=0)  # of the binders nested in it
-        if kind is Kind.APPLY:
-            self.free |= {head[0]}
-        elif kind is Kind.VARIABLE:
-            self.free |= {self}
-        elif kind in (Kind.TOTAL, Kind.PRODUCT):
-            self.free = self.free.union(*(variable.free for variable in head)).difference(head)
-            self.height = 1 + max(self.height, *(variable.height for variable in head))
+    def __new__(cls, kind: Kind, head: Any, *args: "Poly") -> "Atom":
+        with _lock:
+            if (self := _atoms.get((kind, head, args))) is None:
+                self = super().__new__(cls)
+                self._fill(kind, head, args)
+                _atoms[kind, head, args] = self
+        return self
 
-    def __hash__(self) -> int:
-        return self._hash
-
-    def __eq__(self, other: object) -> bool:
-        return self is other or (
-            isinstance(other, Atom)
-            and (self._hash, self.kind, self.head, self.args)
-            == (other._hash, other.kind, other.head, other.args)
+    def _fill(self, kind: Kind, head: Any, args: tuple["Poly", ...]) -> None:
+        bound = head if kind in (Kind.TOTAL, Kind.PRODUCT) else ()
+        inner = [atom for arg in args for atom in arg.atoms]
+        own = {head[0]} if kind is Kind.APPLY else {self} if kind is Kind.VARIABLE else set()
+        self.kind, self.head, self.args, self._key = kind, head, args, ""
+        self.poly = Poly({frozenset({(self, 1)}): _UNIT})
+        self.free = frozenset(own.union(*[atom.free for atom in (*inner, *bound)]).difference(bound))
+        self.height = max([0, *[atom.height for atom in (*inner, *bound)], *[v.head[0][0] for v in bound]])
+        self.is_rigid = (
+            kind in (Kind.APPLY, Kind.EXP, Kind.LOG, Kind.POWER, Kind.TOTAL, Kind.VARIABLE)
+            and all(atom.is_rigid for atom in (*inner, *bound))
+            and (kind in (Kind.APPLY, Kind.VARIABLE) or len(args[0].terms) == 1)
+            and len({v.args for v in bound}) == len(bound)
+            and not (kind is Kind.VARIABLE and len(variables_in(self.free)) > 1)
         )
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -111,10 +124,6 @@ class Atom:
             head = f"{_spelling(self.head[0])}{self.head[1] or ''}" if self.kind is Kind.APPLY else self.head
             self._key = f"{self.kind}:{head or ''}{list(self.args) or ''}"
         return self._key
-
-    @property
-    def poly(self) -> "Poly":
-        return Poly({frozenset({(self, 1)}): mpq(1)})
 
     @property
     def content(self) -> "Poly":
@@ -142,39 +151,38 @@ def order(monomial: Monomial) -> list[tuple[str, Rational]]:
 class Poly:
     """An immutable mapping from monomials to coefficients other than 0."""
 
+    __slots__ = ("_free", "_hash", "atoms", "terms")
+
     def __init__(self, terms: dict[Monomial, Rational]) -> None:
         self.terms = terms
+        self.atoms = frozenset([atom for monomial in terms for atom, _ in monomial])
+        self._free: frozenset[Any] | None = None
+        self._hash = 0
 
-    @cached_property
-    def atoms(self) -> frozenset[Atom]:
-        return frozenset(atom for monomial in self.terms for atom, _ in monomial)
-
-    @cached_property
+    @property
     def free(self) -> frozenset[Any]:
-        return frozenset().union(*(atom.free for atom in self.atoms))
+        if self._free is None:
+            self._free = frozenset().union(*[atom.free for atom in self.atoms])
+        return self._free
 
-    @cached_property
+    @property
     def height(self) -> int:
         return max((atom.height for atom in self.atoms), default=0)
 
-    @cached_property
-    def _hash(self) -> int:
-        return hash(frozenset(self.terms.items()))
-
     @property
     def offset(self) -> Rational:
-        return self.terms.get(frozenset(), mpq(0))
+        return self.terms.get(frozenset(), _NOUGHT)
 
     @property
     def number(self) -> Rational | None:
         return None if self.atoms else self.offset
 
-    @cached_property
+    @property
     def atom(self) -> Atom | None:
         """The atom that this term is, if it is no more than that."""
         if len(self.terms) == len(self.atoms) == 1:
             (atom,) = self.atoms
-            return atom if self.terms.get(frozenset({(atom, 1)})) == 1 else None
+            return atom if self.terms == atom.poly.terms else None
         return None
 
     @property
@@ -185,6 +193,7 @@ class Poly:
         )
 
     def __hash__(self) -> int:
+        self._hash = self._hash or hash(frozenset(self.terms.items()))
         return self._hash
 
     def __eq__(self, other: object) -> bool:
@@ -210,6 +219,8 @@ class Poly:
         return self + -other
 
     def __mul__(self, other: "Poly") -> "Poly":
+        if not self.atoms or not other.atoms:
+            return self.scaled(other.offset) if self.atoms else other.scaled(self.offset)
         return add(_times(a, b, c * d) for a, c in self.terms.items() for b, d in other.terms.items())
 
     def __pow__(self, exponent: int) -> "Poly":
@@ -227,6 +238,8 @@ class Poly:
         return half * half * self if exponent % 2 else half * half
 
     def scaled(self, factor: Rational) -> "Poly":
+        if factor == 1:
+            return self
         return Poly({monomial: c * factor for monomial, c in self.terms.items()} if factor else {})
 
 
@@ -253,6 +266,18 @@ def variables_in(free: Iterable[Any]) -> list[Atom]:
     return sorted((v for v in free if isinstance(v, Atom)), key=lambda v: (len(v.free), repr(v.args), v.head))
 
 
+def relabelled(atom: Atom, variables: Mapping[Atom, Atom]) -> Atom:
+    """A rigid atom in other variables, none of which it mentions or binds."""
+    if atom.kind is Kind.VARIABLE or atom.free.isdisjoint(variables):
+        return variables.get(atom, atom)
+    variables = {old: new for old, new in variables.items() if old in atom.free}
+    args = (
+        Poly({frozenset([(relabelled(a, variables), e) for a, e in m]): c for m, c in arg.terms.items()})
+        for arg in atom.args
+    )
+    return Atom(atom.kind, atom.head, *args)
+
+
 def all_atoms(poly: Poly) -> Iterator[Atom]:
     """The atoms of the term at every depth."""
     for atom in sorted(poly.atoms, key=repr):
@@ -273,6 +298,9 @@ def add(parts: Iterable[Poly]) -> Poly:
     terms: dict[Monomial, Rational] = {}
     for part in parts:
         tick()
+        if not terms:
+            terms = part.terms.copy()
+            continue
         for monomial, coefficient in part.terms.items():
             if total := terms.pop(monomial, 0) + coefficient:
                 terms[monomial] = total

@@ -41,34 +41,29 @@ def prove_for(problem: Problem, *, interior: bool | None = None) -> Verdict:
     setting = Setting(in_order, problem.prior is not None, limits_of(problem))
     *first, last = _results(setting)
     results = (*first, *([_generating_function(setting)] if in_order else []), last)
-    found = list(findings(problem, _page(setting), interior))
+    found = list(findings(problem, setting, interior))
     met = {finding.condition for finding in found if finding.holds}
     results = tuple(replace(r, conditions=tuple(c for c in r.conditions if c not in met)) for r in results)
     return replace(_verdict(results), hint=" ".join(finding.reason for finding in found) or None)
 
 
 @cache
-def _page(setting: Setting) -> Page:
-    return Page(setting, setting.definitions)
-
-
-@cache
 def _results(setting: Setting) -> tuple[Result, ...]:
-    page = _page(setting)
-    convex = convexity(page)
+    page = Page(setting, setting.definitions)
+    convex = convexity(page.overleaf())
     return (
         exponential_form(page),
-        dual(page),
+        dual(page.overleaf()),
         convex.result,
-        duality_gap(page),
-        equivalence(page, convex),
-        consequences(page, convex),
+        duality_gap(page.overleaf()),
+        equivalence(page.overleaf(), convex),
+        consequences(page.overleaf(), convex),
     )
 
 
 @cache
 def _generating_function(setting: Setting) -> Result:
-    return generating_function(_page(setting))
+    return generating_function(Page(setting, setting.definitions))
 
 
 def _verdict(results: tuple[Result, ...]) -> Verdict:

@@ -39,7 +39,12 @@ def attainment(model: Page) -> Attainment:
     upper = (
         page.start(u[i])
         .then("=", D + log(p[i]) - log(q), "the exponential form")
-        .then("<=", c - log(q), page.say("{} and {}", p[i] <= 1, D <= c), by=[(-1, each) for each in (at_most_one, tangent, sublevel)])
+        .then(
+            "<=",
+            c - log(q),
+            page.say("{} and {}", p[i] <= 1, D <= c),
+            by=[(-1, each) for each in (at_most_one, tangent, sublevel)],
+        )
     )
     room = c - log(q) - u[i]
     term = witnessed.deduce(Fact(page.poly(w[i] * room), NONNEGATIVE), [(page.poly(-w[i]), upper.theorem)])
@@ -50,14 +55,24 @@ def attainment(model: Page) -> Attainment:
         .then("=", ceiling, page.say("{} meets the targets", w[i]), witnessed)
     )
     bounds = (
-        witnessed.deduce(Fact(page.poly(ceiling / w[i] - room), NONNEGATIVE), [(page.poly(-1 / w[i]), lower.theorem)]),
+        witnessed.deduce(
+            Fact(page.poly(ceiling / w[i] - room), NONNEGATIVE), [(page.poly(-1 / w[i]), lower.theorem)]
+        ),
         plain.deduce(Fact(page.poly(room), NONNEGATIVE), [(-ONE, upper.theorem)]),
     )
-    attained = lemmas.coercive(outer, forms, form, page.name(lam[k]), page.name(c), (for_all(bounds[0]), for_all(bounds[1])))
+    attained = lemmas.coercive(
+        outer, forms, form, page.name(lam[k]), page.name(c), (for_all(bounds[0]), for_all(bounds[1]))
+    )
     chains = [
         page.start(D)
         .then("=", through_forms, "take the targets inside")
-        .chain(page.say("It remains to show that the dual has a least value. It depends on {} only through the linear forms {}.", lam, u[i])),
+        .chain(
+            page.say(
+                "It remains to show that the dual has a least value. It depends on {} only through the linear forms {}.",
+                lam,
+                u[i],
+            )
+        ),
         upper.chain(page.say("Where the dual is at most {}, each form is bounded above.", c)),
         lower.chain(
             page.say("If a positive distribution {} meets the targets, each is also bounded below.", w[i]),

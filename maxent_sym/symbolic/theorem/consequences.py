@@ -67,7 +67,9 @@ def consequences(page: Page, convexity: Convexity) -> Result:
 def _sensitivity(model: Page, convexity: Convexity) -> Part:
     setting = model.setting
     page = model.defining({H_max: setting.at(branch(j, mu[l]), setting.form.dual)})
-    page.scope = {name: v for name, v in page.scope.items() if name != l}  # One target varies, so `l` is fixed.
+    page.scope = {
+        name: v for name, v in page.scope.items() if name != l
+    }  # One target varies, so `l` is fixed.
     in_range, tangency, index = page.assume(Le(l, m)), at_tangency(page), page.scope[k]
     through, smooth = lemmas.implicit_function(
         page.knowing(in_range),
@@ -92,15 +94,20 @@ def _sensitivity(model: Page, convexity: Convexity) -> Part:
         branch(k, mu[l]),
         H_max,
     )
-    return Part([lines.chain(introduction)], page.defined(H_max), [in_range, tangency, *_provisos(through, Property.BRANCH)])
+    return Part(
+        [lines.chain(introduction)],
+        page.defined(H_max),
+        [in_range, tangency, *_provisos(through, Property.BRANCH)],
+    )
 
 
-def _ranges(model: Page) -> Part:
-    page = model.defining({g[k]: over_points(r[i] * model.setting.f()) - mu[k]})
+def _ranges(page: Page) -> Part:
+    miss = equal(g[k], over_points(r[i] * page.setting.f()) - mu[k])
+    missing = page.assume(miss)
     nonnegative, normalised, _ = map(page.assume, page.feasible(r))
     inside = page.assume(Le(Abs(g[k]), Lambda[k]))
     cost, pull = over_constraints(Lambda[k] * Abs(lam[k])), over_constraints(lam[k] * g[k])
-    law, context = page.rewriting(nonnegative, normalised), page.knowing(inside)
+    law, context = page.rewriting(nonnegative, normalised, missing), page.knowing(inside)
     plan = Search().plan(context, page.fact(Ge(Lambda[k] * Abs(lam[k]) + lam[k] * g[k], 0)))
     require(plan, "the bound on one range")
     assert plan is not None
@@ -110,15 +117,30 @@ def _ranges(model: Page) -> Part:
     chains = [
         page.start(H_r)
         .then("=", D - pull - divergence(r[i], p[i]), "the exponential form", law)
-        .then("<=", D - pull, "a divergence is not negative", law, page.total(term_bound(page, r[i], p[i], nonnegative)))
-        .then("<=", D + cost, page.say("{}", Le(Abs(g[k]), Lambda[k])), by=context.total(plan(context), page.scope[k]))
-        .chain(page.say("Now let the distribution {} miss each target by {}, within its range.", r[i], g[k])),
+        .then(
+            "<=",
+            D - pull,
+            "a divergence is not negative",
+            law,
+            page.total(term_bound(page, r[i], p[i], nonnegative)),
+        )
+        .then(
+            "<=",
+            D + cost,
+            page.say("{}", Le(Abs(g[k]), Lambda[k])),
+            by=context.total(plan(context), page.scope[k]),
+        )
+        .chain(page.say("Now let the distribution {} miss each target by {}, within its range.", r[i], miss)),
         page.start(H_p)
         .then("=", D - over_constraints(lam[k] * (nu[k] - mu[k])), "the exponential form")
         .then("=", D + cost, "each is at that end", by=[(-1, at_ends)])
-        .chain(page.say("The bound is met when each moment is at the end that its multiplier selects, {}.", slack)),
+        .chain(
+            page.say(
+                "The bound is met when each moment is at the end that its multiplier selects, {}.", slack
+            )
+        ),
     ]
-    return Part(chains, page.defined(g[k]), [nonnegative, normalised, inside, active])
+    return Part(chains, (), [nonnegative, normalised, missing, inside, active])
 
 
 def _data_mean(page: Page, value: Expr) -> Expr:
@@ -133,12 +155,25 @@ def _data_mean(page: Page, value: Expr) -> Expr:
 def _likelihood(model: Page) -> Part:
     setting = model.setting
     page = model.defining({ell: _data_mean(model, log(p[i]))})
-    data = [page.assume(equal(_data_mean(page, value), mean)) for value, mean in ((sympy.S.One, 1), (setting.f(), mu[k]))]
-    context, seen = page.rewriting(*data), ("observations {}", y[j]) if setting.is_continuous else ("frequencies {}", r[i])
+    data = [
+        page.assume(equal(_data_mean(page, value), mean))
+        for value, mean in ((sympy.S.One, 1), (setting.f(), mu[k]))
+    ]
+    context, seen = (
+        page.rewriting(*data),
+        ("observations {}", y[j]) if setting.is_continuous else ("frequencies {}", r[i]),
+    )
     chains = [
         page.start(ell)
-        .then("=", (_data_mean(page, log(setting.q)) if setting.prior else 0) - D, "the data meet the targets", context)
-        .chain(page.say(f"Let the targets be the means under the {seen[0]}. The mean log-likelihood is", seen[1])),
+        .then(
+            "=",
+            (_data_mean(page, log(setting.q)) if setting.prior else 0) - D,
+            "the data meet the targets",
+            context,
+        )
+        .chain(
+            page.say(f"Let the targets be the means under the {seen[0]}. The mean log-likelihood is", seen[1])
+        ),
         page.start(slope(ell, k))
         .then("=", mu[k] - nu[k], "the gradient is the moments", context)
         .chain(page.say("So it is greatest where the dual is least, and its equations are the triple's.")),
@@ -155,12 +190,27 @@ def _energy(model: Page) -> Part:
     force = Derivative(level, theta)
     lines = (
         page.start(Derivative(likelihood, theta))
-        .then("=", -Derivative(log(Z), theta) - _data_mean(page, force), "the data have mass 1", page.rewriting(normalised))
+        .then(
+            "=",
+            -Derivative(log(Z), theta) - _data_mean(page, force),
+            "the data have mass 1",
+            page.rewriting(normalised),
+        )
         .then("=", over_points(exp(-level) * force) / Z - _data_mean(page, force), "chain rule")
     )
-    introduction = page.say("Finally, let the model be {}, for any energy that is smooth in a parameter {}.", exp(-level) / Z, theta)
-    return Part([lines.chain(introduction)], page.defined(Z, likelihood), [normalised, *_provisos(lines.theorem, Property.SMOOTH)])
+    introduction = page.say(
+        "Finally, let the model be {}, for any energy that is smooth in a parameter {}.",
+        exp(-level) / Z,
+        theta,
+    )
+    return Part(
+        [lines.chain(introduction)],
+        page.defined(Z, likelihood),
+        [normalised, *_provisos(lines.theorem, Property.SMOOTH)],
+    )
 
 
 def _provisos(theorem: Theorem, kind: Property) -> list[Theorem]:
-    return [assume(each) for each in theorem.assumptions if isinstance(each, Proviso) and each.property is kind]
+    return [
+        assume(each) for each in theorem.assumptions if isinstance(each, Proviso) and each.property is kind
+    ]

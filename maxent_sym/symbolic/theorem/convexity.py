@@ -42,8 +42,12 @@ def convexity(page: Page) -> Convexity:
     combination = over_constraints(v[k] * page.setting.f())
     independent = page.schema([v[k], c], [equal(combination, c)], equal(v[k], 0))
     flat, definite, second_order = _hessian_form(page, independent)
-    above = down_to_zero(page.start(D_eta - TANGENT).then("=", divergence(p[i], s[i]), "expand the logarithm"), p[i], s[i])
-    introduction = page.say("Let {} be the exponential form at other multipliers {}. The dual lies above its tangent:", s[i], eta)
+    above = down_to_zero(
+        page.start(D_eta - TANGENT).then("=", divergence(p[i], s[i]), "expand the logarithm"), p[i], s[i]
+    )
+    introduction = page.say(
+        "Let {} be the exponential form at other multipliers {}. The dual lies above its tangent:", s[i], eta
+    )
     touching, strictly = _strictness(page, independent)
     mixed, shares, chord = _chord(page, above.theorem)
     chains = [*_derivatives(page), *second_order, above.chain(introduction), chord, *strictly]
@@ -55,7 +59,14 @@ def convexity(page: Page) -> Convexity:
     )
     definitions = mixed.defined(nu[k], Omega_eta, s[i], D_eta, zeta[k], D_zeta)
     result = proposition(
-        page, "convexity", "Moments and convexity", statement, chains, definitions, [flat, touching, *shares], [(independent, INDEPENDENT)]
+        page,
+        "convexity",
+        "Moments and convexity",
+        statement,
+        chains,
+        definitions,
+        [flat, touching, *shares],
+        [(independent, INDEPENDENT)],
     )
     return Convexity(result, independent, above.theorem, abstract(for_all(definite), page.name(v[k])))
 
@@ -87,29 +98,44 @@ def _hessian_form(page: Page, independent: Theorem) -> tuple[Theorem, Theorem, l
     )
     context = page.knowing(level.theorem)
     null = context.instance(context.apply(independent, {page.name(c): page.poly(mean)}), page.scope[k].poly)
-    return flat, null, [
-        page.start(form)
-        .then("=", over_points(square), "the covariances")
-        .then(">=", 0, "no term is negative", by=page.total(term))
-        .chain(page.say("The dual has the same Hessian. In any direction {}, it gives a sum of squares.", v)),
-        level.chain(page.say("If that is 0, a combination of the observables is constant on the support.")),
-        page.start(v[k])
-        .then("=", 0, "independence", by=null)
-        .chain(page.say("With independent observables, therefore, the Hessian is positive definite:")),
-    ]
+    return (
+        flat,
+        null,
+        [
+            page.start(form)
+            .then("=", over_points(square), "the covariances")
+            .then(">=", 0, "no term is negative", by=page.total(term))
+            .chain(
+                page.say("The dual has the same Hessian. In any direction {}, it gives a sum of squares.", v)
+            ),
+            level.chain(
+                page.say("If that is 0, a combination of the observables is constant on the support.")
+            ),
+            page.start(v[k])
+            .then("=", 0, "independence", by=null)
+            .chain(page.say("With independent observables, therefore, the Hessian is positive definite:")),
+        ],
+    )
 
 
 def _chord(model: Page, above: Theorem) -> tuple[Page, list[Theorem], Chain]:
     setting = model.setting
-    page = model.defining({zeta[k]: theta * lam[k] + (1 - theta) * eta[k], D_zeta: setting.at(zeta[j], setting.form.dual)})
+    page = model.defining(
+        {zeta[k]: theta * lam[k] + (1 - theta) * eta[k], D_zeta: setting.at(zeta[j], setting.form.dual)}
+    )
     shares = [page.assume(Ge(theta, 0)), page.assume(Le(theta, 1))]
     here, there = page.name(lam[k]), page.name(eta[k])
     everywhere, context = abstract(above, here, there), page.knowing(*shares)
     first, second = (
-        context.apply(everywhere, {here: page.family(zeta[k], k), there: page.family(end[k], k)}) for end in (lam, eta)
+        context.apply(everywhere, {here: page.family(zeta[k], k), there: page.family(end[k], k)})
+        for end in (lam, eta)
     )
     lines = page.start(theta * D + (1 - theta) * D_eta).then(
-        ">=", D_zeta, page.say("the tangent at {}, twice", zeta), context, [(theta, first), (1 - theta, second)]
+        ">=",
+        D_zeta,
+        page.say("the tangent at {}, twice", zeta),
+        context,
+        [(theta, first), (1 - theta, second)],
     )
     return page, shares, lines.chain(page.say("So it is convex: for {} and {},", Ge(theta, 0), Le(theta, 1)))
 
@@ -127,7 +153,9 @@ def _strictness(page: Page, independent: Theorem) -> tuple[Theorem, list[Chain]]
     values = {page.name(v[k]): page.family(eta[k] - lam[k], k), page.name(c): page.poly(shift)}
     null = context.instance(context.apply(independent, values), page.scope[k].poly)
     return touching, [
-        level.chain(page.say("If the dual touches its tangent at {}, every term of the divergence is 0.", eta)),
+        level.chain(
+            page.say("If the dual touches its tangent at {}, every term of the divergence is 0.", eta)
+        ),
         page.start(eta[k])
         .then("=", lam[k], "independence", by=null)
         .chain(page.say("With independent observables it touches only once, so it is strictly convex:")),

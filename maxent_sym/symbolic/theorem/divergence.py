@@ -20,7 +20,11 @@ def down_to_zero(lines: Lines, first: Expr, second: Expr, *known: Theorem) -> Li
     page = lines.page
     excess = over_points(first * log(first / second) - first + second)
     return lines.then("=", excess, "both have total mass 1", page.rewriting(*known)).then(
-        ">=", 0, page.say("{} in each term", log(t) <= t - 1), by=page.total(term_bound(page, first, second, *known))
+        ">=",
+        0,
+        page.say("{} in each term", log(t) <= t - 1),
+        page.knowing(*known[:1]),
+        page.total(term_bound(page, first, second, *known)),
     )
 
 
@@ -36,7 +40,9 @@ def each_term_zero(page: Page, nonnegative: Theorem, zero: Theorem, *known: Theo
     return zero
 
 
-def coincide(page: Page, first: Expr, second: Expr, zero: Theorem, *known: Theorem) -> tuple[Theorem, Theorem]:
+def coincide(
+    page: Page, first: Expr, second: Expr, zero: Theorem, *known: Theorem
+) -> tuple[Theorem, Theorem]:
     """From a divergence of 0: each term of Gibbs' inequality is 0, and the distributions are equal."""
     term = each_term_zero(page, term_bound(page, first, second, *known), zero, *known)
     return term, lemmas.log_equality(page.knowing(*known), page.poly(first), page.poly(second), term)

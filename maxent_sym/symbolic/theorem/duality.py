@@ -39,10 +39,14 @@ def duality_gap(page: Page) -> Result:
     closed = page.assume(equal(D, H_r))
     chains = [
         _gap(page, feasible).chain(
-            page.say("Let {} be any distribution that meets the targets. A point where it is 0 adds nothing.", r[i])
+            page.say(
+                "Let {} be any distribution that meets the targets. A point where it is 0 adds nothing.", r[i]
+            )
         ),
         _no_gap(page, tangency).chain(page.say("At the tangency, the exponential form closes the gap.")),
-        _unique(page, closed, feasible).chain(page.say("If {} closes it, then every term of the divergence is 0.", r[i])),
+        _unique(page, closed, feasible).chain(
+            page.say("If {} closes it, then every term of the divergence is 0.", r[i])
+        ),
     ]
     statement = page.say(
         "For every feasible distribution {}, the dual minus its objective {} is the Kullback-Leibler divergence "
@@ -52,14 +56,21 @@ def duality_gap(page: Page) -> Result:
         divergence(r[i], p[i]),
     )
     definitions = page.defined(H_r, H_p)
-    return proposition(page, "duality-gap", "The duality gap", statement, chains, definitions, [*feasible, tangency, closed])
+    return proposition(
+        page, "duality-gap", "The duality gap", statement, chains, definitions, [*feasible, tangency, closed]
+    )
 
 
 def _gap(page: Page, feasible: list[Theorem]) -> Lines:
     context = page.rewriting(*feasible)
     lines = (
         page.start(D - H_r)
-        .then("=", -over_points(r[i] * log(p[i] / page.setting.q)) - H_r, page.say("{} meets the targets", r[i]), context)
+        .then(
+            "=",
+            -over_points(r[i] * log(p[i] / page.setting.q)) - H_r,
+            page.say("{} meets the targets", r[i]),
+            context,
+        )
         .then("=", divergence(r[i], p[i]), "join the logarithms", context)
     )
     return down_to_zero(lines, r[i], p[i], *feasible)
@@ -93,7 +104,13 @@ def equivalence(page: Page, convexity: Convexity) -> Result:
     tight = (
         page.start(D)
         .then("=", H_p, "no gap at the tangency", by=_no_gap(page, triple.theorem).theorem)
-        .then("<=", H_r, page.say("{} is feasible, and {} is a maximiser", p[i], r[i]), page.rewriting(triple.theorem, *feasible[:1]), beaten)
+        .then(
+            "<=",
+            H_r,
+            page.say("{} is feasible, and {} is a maximiser", p[i], r[i]),
+            page.rewriting(triple.theorem, *feasible[:1]),
+            beaten,
+        )
     )
     closed = page.knowing(gap, tight.theorem).deduce(page.fact(equal(D, H_r)))
 
@@ -111,8 +128,12 @@ def equivalence(page: Page, convexity: Convexity) -> Result:
         .then("=", D, "tangency", at_solution)
         .chain(page.say("No other multipliers {} do better in the dual.", eta)),
         triple.chain(page.say("Conversely, where the dual is least, the triple holds.")),
-        tight.chain(page.say("Let the dual be least at {}, and let {} be any solution of the primal.", lam, r[i])),
-        _unique(page, closed, feasible).chain(page.say("So {} closes the gap, and is the exponential form.", r[i])),
+        tight.chain(
+            page.say("Let the dual be least at {}, and let {} be any solution of the primal.", lam, r[i])
+        ),
+        _unique(page, closed, feasible).chain(
+            page.say("So {} closes the gap, and is the exponential form.", r[i])
+        ),
     ]
     statement = page.say(
         "The multipliers {} minimise the dual if and only if they solve the triple, {}. The exponential form "

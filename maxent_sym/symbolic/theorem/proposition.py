@@ -9,7 +9,7 @@ from maxent_sym.proof.kernel.rules import Theorem, require
 from maxent_sym.proof.kernel.statements import Property, Proviso, Statement
 from maxent_sym.proof.verdict import Chain, Condition, Prose, Result
 from maxent_sym.symbolic.formulations import Omega, i, lam, mu, q
-from maxent_sym.symbolic.theorem.setting import Page
+from maxent_sym.symbolic.theorem.setting import Page, Setting
 
 INTERIOR = Condition(
     Prose(
@@ -20,7 +20,10 @@ INTERIOR = Condition(
 )
 ATTAINED = Condition(Prose("the dual has a least value"))
 INDEPENDENT = Condition(
-    Prose("the observables and the constant 1 are linearly independent on the support (for uniqueness of {})", (lam,))
+    Prose(
+        "the observables and the constant 1 are linearly independent on the support (for uniqueness of {})",
+        (lam,),
+    )
 )
 _PROVISOS = {
     Property.CONVERGES: Condition(Prose("each integral or series that appears converges absolutely")),
@@ -30,9 +33,9 @@ _PROVISOS = {
 }
 
 
-def positive_prior(page: Page) -> Condition:
+def positive_prior(setting: Setting) -> Condition:
     """The prior's name is declared positive, so this is no assumption of a theorem, yet it is a condition."""
-    return Condition(page.say("the prior {} is positive", q[i]))
+    return Condition(Prose("the prior {} is positive", (setting.lift(q[i]),)))
 
 
 def proposition(
@@ -57,7 +60,15 @@ def proposition(
     used = frozenset().union(*(theorem.assumptions for theorem in theorems))
     properties = {each.property if isinstance(each, Proviso) else each for each in used.difference(named)}
     require(properties.issubset(_PROVISOS), f"a proof of {key} that assumes more than it says")
-    conditions = [positive_prior(page)] * page.setting.prior
+    conditions = [positive_prior(page.setting)] * page.setting.prior
     conditions += [condition for assumption, condition in named.items() if condition and assumption in used]
     conditions += [condition for each, condition in _PROVISOS.items() if each in properties]
-    return Result(key, title, statement, tuple(chains), definitions, tuple(dict.fromkeys(conditions)), lemmas_of(theorems))
+    return Result(
+        key,
+        title,
+        statement,
+        tuple(chains),
+        definitions,
+        tuple(dict.fromkeys(conditions)),
+        lemmas_of(theorems),
+    )

@@ -1,6 +1,7 @@
 """The notation of the theorem, and its translation from sums over n points to any other support."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
+from copy import copy
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -106,7 +107,9 @@ class Setting:
         if not self.is_continuous:
             return formula.xreplace({n: sympy.oo})
         x = standard.point
-        formula = standard.on_interval(formula.xreplace({law[i]: Function(law.name, real=True)(x) for law in (r, s, u, w)}))
+        formula = standard.on_interval(
+            formula.xreplace({law[i]: Function(law.name, real=True)(x) for law in (r, s, u, w)})
+        )
         if self.limits == INTERVAL:
             return formula
         point = tuple(name for name, _, _ in self.limits)
@@ -122,18 +125,27 @@ class Setting:
 class Page:
     """A setting with some definitions in force, and the tools to state and prove things there."""
 
-    def __init__(self, setting: Setting, definitions: Mapping[Expr, Expr], like: "Page | None" = None) -> None:
+    def __init__(
+        self, setting: Setting, definitions: Mapping[Expr, Expr], like: "Page | None" = None
+    ) -> None:
         self.setting, self.lift = setting, setting.lift
         self.definitions = {self.lift(name): self.lift(body) for name, body in definitions.items()}
         self.reader = Reader(self.definitions, zero_log=True)
         ranges = [*setting.limits, (k, sympy.S.One, m), (l, sympy.S.One, m)]
         self.scope = like.scope if like else {name: self._variable(name, *ends) for name, *ends in ranges}
+        self._contexts: dict[object, Context] = {}
         self.point = [self.scope[name] for name, _, _ in setting.limits]
         proper = (low < high for _, low, high in setting.limits if setting.is_continuous)
         self.standing = [self.assume(relation) for relation in proper if relation is not sympy.true]
 
     def _variable(self, name: Symbol, low: Expr, high: Expr) -> Atom:
         return variable(*(self.reader.end(Algebra(), end, {}) for end in (low, high)), bool(name.is_integer))
+
+    def overleaf(self) -> "Page":
+        """The same page with no contexts, since a context passes on the provisos of all that it has done."""
+        page = copy(self)
+        page._contexts = {}
+        return page
 
     def defining(self, definitions: Mapping[Expr, Expr]) -> "Page":
         return Page(self.setting, {**self.setting.definitions, **definitions}, self)
@@ -172,10 +184,15 @@ class Page:
         return [sign(law[i], 0), equal(over_points(law[i]), 1), equal(moment, mu[k])]
 
     def knowing(self, *theorems: Theorem) -> Context:
-        return Context([*self.standing, *map(for_all, theorems)])
+        return self._context(Context, theorems)
 
     def rewriting(self, *theorems: Theorem) -> Context:
-        return using([*self.standing, *map(for_all, theorems)])
+        return self._context(using, theorems)
+
+    def _context(self, make: Callable[[list[Theorem]], Context], theorems: tuple[Theorem, ...]) -> Context:
+        if (make, theorems) not in self._contexts:
+            self._contexts[make, theorems] = make([*self.standing, *map(for_all, theorems)])
+        return self._contexts[make, theorems]
 
     def total(self, theorem: Theorem) -> Theorem:
         return summed(self.knowing(), theorem, self.point)
@@ -204,7 +221,9 @@ class Lines:
     ) -> "Lines":
         """The next line. The line above minus this one is the sum of the multiples `by`, and an evident rest."""
         page = self.page
-        step = Step(relation, page.lift(sympy.S(expression)), Prose(reason) if isinstance(reason, str) else reason)
+        step = Step(
+            relation, page.lift(sympy.S(expression)), Prose(reason) if isinstance(reason, str) else reason
+        )
         if isinstance(by, Theorem):
             parts = [(-ONE if (relation[0] == "<") == (-1 not in by.fact.signs) else ONE, by)]
         else:
