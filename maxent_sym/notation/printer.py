@@ -23,6 +23,7 @@ _LONG_EXPONENT = 13  # ems
 RELATIONS = {"==": "=", "!=": r"\ne", "<=": r"\le", ">=": r"\ge", "<": "<", ">": ">"}
 _TALL = re.compile(r"\\(frac|sum|prod|int|binom|left|begin)(?![a-zA-Z])|\^")
 _SUBSCRIPTED = re.compile(r"([^\W\d_]+)(?:_([^\W_]+)|([0-9]+))")
+_WEIGHTS = ("p", "q", "r", "s", "v", "w")
 _OPERATORS = (Sum, Product, Integral)
 
 
@@ -49,8 +50,8 @@ def name_to_latex(name: str) -> str:
     return r"\mathit{e}" if name == "e" else _word(name, "mathit")
 
 
-def bracket(latex: str) -> str:
-    return rf"\left({latex}\right)" if _TALL.search(latex) else f"({latex})"
+def bracket(latex: str, pair: str = "()") -> str:
+    return rf"\left{pair[0]}{latex}\right{pair[1]}" if _TALL.search(latex) else pair[0] + latex + pair[1]
 
 
 def _letter(name: str) -> str | None:
@@ -101,7 +102,7 @@ def _factor_order(factor: Expr) -> tuple[Any, ...]:
         return 0, not factor.is_Number, factor.is_Pow
     if _is_name(base):
         stem = _name_of(base).partition("_")[0]
-        return 1, isinstance(base, AppliedUndef), stem not in GREEK.values(), stem not in ("p", "q")
+        return 1, isinstance(base, AppliedUndef), stem not in GREEK.values(), stem not in _WEIGHTS
     kinds = (Add, sympy.exp, sympy.log, (Derivative, Subs), _OPERATORS)
     return (next((rank for rank, kind in zip((2, 3, 5, 6, 7), kinds) if isinstance(base, kind)), 4),)
 
@@ -116,15 +117,23 @@ def _term_order(term: Expr) -> tuple[int, int]:
 
 
 def _ordered_terms(total: Add) -> list[Expr]:
-    if list(total.args) != sorted(total.args, key=_canonical):
-        return list(total.args)  # Built unevaluated, in an order that its author chose.
+    if is_in_authors_order(total):
+        return list(total.args)
     terms = sorted(total.as_ordered_terms(), key=_term_order)
-    if _is_negative(terms[0]) and not any(each.has(sympy.log) for each in terms[0].atoms(*_OPERATORS)):
+    is_lagrangian = (
+        any(each.has(sympy.log) for each in terms[0].atoms(*_OPERATORS)) and _term_order(terms[1])[0] == 1
+    )
+    if _is_negative(terms[0]) and not is_lagrangian:
         terms.insert(0, terms.pop(next((k for k, term in enumerate(terms) if not _is_negative(term)), 0)))
     return terms
 
 
-def _canonical(term: Expr) -> Any:
+def is_in_authors_order(total: Add) -> bool:
+    """Whether the sum was built unevaluated, in an order that is not SymPy's."""
+    return list(total.args) != sorted(total.args, key=canonical_order)
+
+
+def canonical_order(term: Expr) -> Any:
     return not term.is_Number, cmp_to_key(Basic.compare)(term)
 
 
@@ -335,9 +344,8 @@ class _Printer(LatexPrinter):
     def _print_Interval(self, interval: sympy.Interval) -> str:
         if interval == S.Reals:
             return r"\mathbb{R}"
-        left, right = "(" if interval.left_open else "[", ")" if interval.right_open else "]"
-        ends = f"{self._print(interval.start)}, {self._print(interval.end)}"
-        return rf"\left{left}{ends}\right{right}" if _TALL.search(ends) else left + ends + right
+        pair = ("(" if interval.left_open else "[") + (")" if interval.right_open else "]")
+        return bracket(f"{self._print(interval.start)}, {self._print(interval.end)}", pair)
 
 
 def _needs_gap(before: str, piece: str) -> bool:

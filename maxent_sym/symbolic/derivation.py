@@ -2,10 +2,10 @@
 
 from dataclasses import dataclass, fields
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import sympy
-from sympy import Eq, Expr, IndexedBase, Symbol, log
+from sympy import Eq, Expr, IndexedBase, Symbol
 
 from maxent_sym.errors import InputError
 from maxent_sym.model.problem import Problem
@@ -63,7 +63,7 @@ class Derivation(WrittenUp):
 
     @property
     def multipliers(self) -> tuple[Symbol, ...] | IndexedBase:
-        """`lambda_1, ..., lambda_m`, in the order of the constraints. In the general case, an indexed base."""
+        """`lambda_1, ..., lambda_m`, in the constraints' order. In the general case, an indexed base."""
         return general.lam if self.problem is None else self._specialised.multipliers
 
     @property
@@ -129,7 +129,7 @@ class Derivation(WrittenUp):
     def document(self, solution: Any = None) -> Document:
         from maxent_sym.symbolic.article import article
 
-        return article(self, solution)
+        return article(self._setting, self.prove(), self.problem, self.closed_form, solution)
 
     def __repr__(self) -> str:
         if self.problem is not None:
@@ -142,7 +142,7 @@ class Derivation(WrittenUp):
     def _latex(self, printer: object = None) -> str:
         from maxent_sym.symbolic.article import summary
 
-        return summary(self)
+        return summary(self._setting, self.problem)
 
     @cached_property
     def _verdict(self) -> Verdict:
@@ -151,6 +151,15 @@ class Derivation(WrittenUp):
         if self.problem is None:
             return prove_theorem(powers=self.powers, prior=self.prior, continuous=self.continuous)
         return prove_for(self.problem)
+
+    @property
+    def _setting(self) -> Any:
+        from maxent_sym.symbolic.theorem.instance import limits_of
+        from maxent_sym.symbolic.theorem.setting import INTERVAL, POINTS, Setting
+
+        if self.problem is None:
+            return Setting(self.powers, self.prior, INTERVAL if self.continuous else POINTS)
+        return Setting(self.powers, self.prior, limits_of(self.problem))
 
     @cached_property
     def _general(self) -> general.Formulations:

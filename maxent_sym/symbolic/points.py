@@ -46,9 +46,12 @@ class Entry(Indexed):
 class PointSum(Sum):
     """A sum that is evaluated term by term. SymPy's own `evalf` stops at the first small term."""
 
-    def doit(self, **hints: Any) -> Expr:
+    def terms(self) -> list[Expr]:
         ((index, first, last),) = self.limits
-        return sympy.Add(*(self.function.xreplace({index: value}) for value in sympy.Range(first, last + 1)))
+        return [self.function.xreplace({index: value}) for value in sympy.Range(first, last + 1)]
+
+    def doit(self, **hints: Any) -> Expr:
+        return sympy.Add(*self.terms())
 
     def _eval_evalf(self, prec: int) -> Expr | None:
         return None if self.free_symbols else self.doit()._eval_evalf(prec)

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from itertools import zip_longest
 from typing import NamedTuple
 
 from sympy import Basic
@@ -65,10 +66,12 @@ def layout(display: Display, room: float) -> list[Line]:
     )
     rest = room - (_INDENT if hanging else max(map(width, lefts))) - 2 * _INDENT - 0.5
     lines = []
-    for left, row in zip(lefts, display.rows):
+    for left, row, following in zip_longest(lefts, display.rows, display.rows[1:]):
         relation = RELATIONS.get(row.relation, row.relation)
         first, *others = lines_of(row.right, rest)
         rights = [f"{relation} {first}".lstrip(), *(rf"\quad {line}" for line in others)]
+        if display.end:
+            rights[-1] += display.end if following is None else "," * (following.left is not None)
         if hanging:
             above = [] if row.left is None else lines_of(row.left, rest)
             if display.rows[-1].left is not None and len(above) == 1 and width(left + rights[0]) <= rest:

@@ -59,6 +59,8 @@ class Paragraph:
 class Display:
     rows: tuple[Row, ...]
     numbered: bool = True
+    end: str = ""
+    """The punctuation after the last row. With it, commas part the others."""
 
 
 @dataclass(frozen=True)

@@ -26,7 +26,7 @@ from maxent_sym.proof.verdict import Prose
 
 # In ems: the text width of the preamble below, and that of the standard classes, which a fragment must fit.
 PAGE, FRAGMENT_PAGE = 42.0, 32.0
-_NUMBER, _GAP, _NARROWEST_REASON = 3.0, 2.0, 9.0
+_NUMBER, _GAP, _NARROWEST_REASON = 3.0, 1.5, 6.0
 _TABLE_LINES = 24
 
 _PREAMBLE = r"""\documentclass[11pt]{article}
@@ -42,7 +42,7 @@ def as_latex(document: Document, *, fragment: bool = False) -> str:
     body = [_block(block, FRAGMENT_PAGE if fragment else PAGE) for block in document.blocks]
     # A display continues its paragraph, so no blank line stands before it.
     gaps = ["\n" if isinstance(block, Display) else "\n\n" for block in document.blocks]
-    settings = r"\allowdisplaybreaks \emergencystretch=20em \parindent=0pt \parskip=\smallskipamount"
+    settings = r"\allowdisplaybreaks[1] \emergencystretch=20em \parindent=0pt \parskip=\smallskipamount"
     text = settings + "".join(gap + block for gap, block in zip(gaps, body))
     if fragment:
         return f"% Needs \\usepackage{{amsmath,amssymb}}.\n\\begingroup\n{text}\n\\par\\endgroup\n"

@@ -48,23 +48,22 @@ def function_name(place: int) -> Basic:
 def mean_of(constraint: Constraint, place: int) -> Basic:
     name = function_name(place) if constraint.label is None else Label(constraint.label)
     latex = to_latex(observable(constraint.observable, name), room=_ROOM)
-    left, right = (r"\left[", r"\right]") if r"\frac" in latex or r"\left" in latex else "[]"
-    return Verbatim(rf"\mathrm{{E}}{left}{latex}{right}")
+    return Verbatim(r"\mathrm{E}" + bracket(latex, "[]"))
 
 
 def constraint_rows(problem: Problem) -> Iterator[Row]:
-    for place, constraint in enumerate(problem.constraints, 1):
-        mean, low, high = mean_of(constraint, place), number(constraint.low), number(constraint.high)
-        if not constraint.is_range:
-            yield Row(mean, "=", low)
-        elif high is S.Infinity or low is S.NegativeInfinity:
-            yield Row(mean, ">=", low) if high is S.Infinity else Row(mean, "<=", high)
-        else:
-            yield Row(
-                mean,
-                r"\in",
-                Verbatim(rf"\left[{to_latex(low, room=_ROOM)}, {to_latex(high, room=_ROOM)}\right]"),
-            )
+    return (bound(mean_of(each, place), each) for place, each in enumerate(problem.constraints, 1))
+
+
+def bound(mean: Basic, constraint: Constraint) -> Row:
+    """What the constraint asks of a mean."""
+    low, high = number(constraint.low), number(constraint.high)
+    if not constraint.is_range:
+        return Row(mean, "=", low)
+    if high is S.Infinity or low is S.NegativeInfinity:
+        return Row(mean, ">=", low) if high is S.Infinity else Row(mean, "<=", high)
+    ends = ", ".join(to_latex(end, room=_ROOM) for end in (low, high))
+    return Row(mean, r"\in", Verbatim(bracket(ends, "[]")))
 
 
 def listed_rows(problem: Problem) -> Iterator[Row]:
