@@ -1,5 +1,6 @@
 """The three arithmetics in which the search can run. All work on NumPy arrays, of floats or of objects."""
 
+import math
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from enum import StrEnum
@@ -34,9 +35,10 @@ class Arithmetic(NamedTuple):
 
 def _solve_floats(matrix: Array, vector: Array) -> Array | None:
     try:
-        return np.linalg.solve(matrix, vector)
+        solution = np.linalg.solve(matrix, vector)
     except np.linalg.LinAlgError:
         return None
+    return solution if math.isfinite(solution.sum()) else None
 
 
 def _solve_balls(matrix: Array, vector: Array) -> Array | None:

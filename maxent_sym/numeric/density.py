@@ -7,6 +7,7 @@ checker's own bound shows that what lies beyond is negligible; the answer never 
 import bisect
 import logging
 import math
+from collections import Counter
 from functools import partial
 
 import sympy
@@ -48,13 +49,13 @@ class Unconfined(Exception):
 def approach(setting: Setting, route: Route, patience: int = MAX_ROUNDS) -> Candidate | Combination:
     """A point near the dual's minimum, or a checked witness that the targets are infeasible.
 
-    Gives up with `Unconfined` once `patience` solutions have needed a cut to be moved.
+    Gives up with `Unconfined` once `patience` solutions have risen beyond the same cut.
     """
     with precision(128 + setting.basis.guard):
         starts = _starts(setting)
         panels, tails = _first_cut(setting)
         panels, _ = _fitted(setting, starts[-1], panels)
-        guard, moves, feasible = 64, 0, False
+        guard, moves, feasible = 64, Counter[int](), False
         for _ in range(MAX_ROUNDS):
             _log.info("searching on %d nodes", sum(panel.order for panel in panels))
             try:
@@ -74,13 +75,12 @@ def approach(setting: Setting, route: Route, patience: int = MAX_ROUNDS) -> Cand
                 return found._replace(accuracy=min(found.accuracy, 32))
             feasible |= is_fitted
             starts = [*starts[:2], *starts[2:][-1:], coefficients] if found else starts
-            if short and (is_fitted or found is None):
-                moves += found is not None
-                if moves > patience:
-                    break
-                for tail in _most_pressed(law, short):
-                    inner, tails[tails.index(tail)] = halves(tail, setting.charts[tail.chart].is_lattice)
-                    fitted.append(_with_order(setting, inner, 4 * _LEAST_ORDER))
+            for tail in _most_pressed(law, short) if is_fitted or found is None else []:
+                added, tails[tails.index(tail)], is_falling = _move_cut(law, tail, height)
+                fitted += added
+                moves[tail.chart] += found is not None and not is_falling
+            if max(moves.values(), default=0) > patience:
+                break
             panels = sorted(fitted)
     raise Unconfined(feasible)
 
@@ -188,8 +188,35 @@ def _most_pressed(law: Integrand, tails: list[Panel]) -> list[Panel]:
     """The tails at whose cut the density is highest. Moving the others too would only stretch the features."""
     if len(tails) < 2:
         return tails
-    heights = [law.near(tail._replace(low=tail.low - fmpq(1, 64), high=tail.low)).height() for tail in tails]
+    heights = [_at_cut(law, tail) for tail in tails]
     return [tail for tail, height in zip(tails, heights) if not height < max(heights) - 12]
+
+
+def _move_cut(law: Integrand, tail: Panel, height: float) -> tuple[list[Panel], Panel, bool]:
+    """Double the cut, and again while the density keeps falling but still matters.
+
+    Returns the new panels, the new tail, and whether the density mattered at the old cut and fell beyond it.
+    """
+    is_lattice, added, level = law.setting.charts[tail.chart].is_lattice, [], _at_cut(law, tail)
+    matters = level + math.log(int(tail.low)) > height - _BITS
+    for _ in range(64 if is_lattice else 3):
+        inner, tail = halves(tail, is_lattice)
+        added.append(_with_order(law.setting, inner, 4 * _LEAST_ORDER))
+        previous, level = level, _at_cut(law, tail)
+        if not level < previous - 0.5 or level + math.log(int(tail.low)) < height - _BITS:
+            break
+    return added, tail, matters and level < previous - 0.5
+
+
+def _at_cut(law: Integrand, tail: Panel) -> float:
+    """Roughly the log density where the tail starts."""
+    if law.setting.charts[tail.chart].is_lattice:
+        nodes = rule(law.setting, [Panel(tail.chart, tail.low, tail.low + 1, 1)])
+        return max(map(float, nodes.table.exponents(law.multipliers) + nodes.log_weights), default=-math.inf)
+    with precision(ctx.prec + law.setting.basis.loss):
+        return float(
+            law.near(tail._replace(low=tail.low - fmpq(1, 64), high=tail.low + fmpq(1, 64))).series[0]
+        )
 
 
 def _is_close(left: list[arb], right: list[arb]) -> bool:

@@ -151,7 +151,7 @@ def _direction(system: System, point: _Point) -> _Direction | None:
     noise = 4 * len(residual) * system.grid.epsilon
     jacobian.flat[:: len(residual) + 1] += noise
     step = system.grid.arithmetic.solve(jacobian, -residual)
-    if step is None or not (decrement := -(residual @ step)) >= 0:
+    if step is None or (decrement := -(residual @ step)) < 0:
         return None
     return _Direction(step, decrement, bool(noise * (step @ step) > decrement / 16))
 

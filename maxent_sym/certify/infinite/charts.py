@@ -190,8 +190,11 @@ def _chart(
         if not rate or _is_power(expression, x):
             return expression
         moved = expression.xreplace({x: origin + stretch * far**rate})
-        singular = lambda n: isinstance(n, log) or (n.is_Pow and not (n.exp.is_Integer and n.exp > 0))  # noqa: E731
-        return moved.replace(singular, without_leading_power).xreplace({far: exp(V)})
+        moved = moved.replace(
+            lambda n: isinstance(n, log) or (n.is_Pow and not n.exp.is_Integer), without_leading_power
+        )
+        moved = moved.replace(lambda n: n.is_Pow and n.exp.is_Integer and n.exp < 0, without_leading_power)
+        return sympy.expand_log(moved.xreplace({far: exp(V)}))
 
     *functions, log_prior = map(in_chart, piece.expressions)
     return Chart(

@@ -148,6 +148,8 @@ class _Subdivision:
         try:
             total = self.integrand.log_tail(panel, self.tilt)
         except TooEarly:
+            if panel.low > (2**24 if self.integrand.setting.charts[panel.chart].rate else _FARTHEST):
+                raise NotIntegrable from None
             return _INFINITY
         except UnknownGrowth:
             self.is_rigorous = False
@@ -201,8 +203,6 @@ class _Subdivision:
 
     def split(self, panel: Panel, local: Local | None) -> None:
         chart = self.integrand.setting.charts[panel.chart]
-        if local is None and panel.low > (2**24 if chart.rate else _FARTHEST):
-            raise NotIntegrable
         if local is not None and not local.real.exponent.is_finite():
             self.check_defined(panel, local)
         for half in halves(panel, chart.is_lattice):

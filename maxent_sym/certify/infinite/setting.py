@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from functools import cache
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -138,10 +138,15 @@ def _columns(where: Setting, panel: Panel) -> list[list[Any]]:
 
 def gauss(order: int) -> tuple[Array, Array]:
     """The Gauss-Legendre nodes on [-1, 1], and the logs of their weights."""
-    return _gauss(order, 1 << (ctx.prec - 1).bit_length() if ctx.prec < 1024 else -(-ctx.prec // 512) * 512)
+    return _gauss(order, _shared_precision())
 
 
-@cache
+def _shared_precision() -> int:
+    """One of few precisions, at least the working one, so that tables are reused."""
+    return 1 << (ctx.prec - 1).bit_length() if ctx.prec < 1024 else -(-ctx.prec // 512) * 512
+
+
+@lru_cache(512)
 def _gauss(order: int, bits: int) -> tuple[Array, Array]:
     with precision(bits):
         upper = [arb.legendre_p_root(order, k, weight=True) for k in range((order + 1) // 2)]
@@ -157,29 +162,30 @@ def _lattice_rule(order: int, count: int) -> tuple[Array, Array]:
     logarithm, which fails the certificate: the panel's error bound assumes positive weights.
     """
     nodes, log_weights = gauss(order)
-    step = arb(2) / count
-    # By parity only even degrees k count, and their derivatives at -1 mirror those at 1.
-    with precision(ctx.prec + 2 * order):
-        factors = [
-            2 * arb.bernoulli(2 * r) * (arb((1, 1 - 2 * r)) - 1) * step ** (2 * r) / arb.fac_ui(2 * r)
-            for r in range(1, order // 2 + 1)
+    factors, responses = _euler_maclaurin(order, _shared_precision())
+    step_squared = arb(4) / count**2
+    powers = np.multiply.accumulate(objects([step_squared] * len(factors)))
+    corrections = objects((arb_mat([(factors * powers).tolist()]) * responses).entries())
+    return nodes, log_weights + np.log(1 + corrections)
+
+
+@lru_cache(64)
+def _euler_maclaurin(order: int, bits: int) -> tuple[Array, arb_mat]:
+    """The factors of `step**(2r)` in the midpoint formula, and the relative change that each makes to each weight.
+
+    Term r weighs derivative `2r - 1` at the ends. By parity only even Legendre polynomials contribute.
+    """
+    terms, degrees = range(1, order // 2 + 1), range(0, order, 2)
+    with precision(bits + 2 * order):
+        factors = objects(
+            2 * arb.bernoulli(2 * r) * (arb((1, 1 - 2 * r)) - 1) / arb.fac_ui(2 * r) for r in terms
+        )
+        at_one = [
+            [arb((math.comb(k + j, j) * math.perm(k, j), -j)) * (k + 0.5) for k in degrees]
+            for j in (2 * r - 1 for r in terms)
         ]
-        corrections = (arb_mat([factors]) * _odd_derivatives(order)).entries()
+        nodes = gauss(order)[0]
         legendre = [objects([arb(1)] * order), nodes]
-        density = legendre[0]
         for k in range(2, order):
-            legendre = [legendre[1], ((2 * k - 1) * nodes * legendre[1] - (k - 1) * legendre[0]) / k]
-            if k % 2 == 0:
-                density = density + legendre[1] * (corrections[k] * (k + 0.5))
-    return nodes, log_weights + np.log(density)
-
-
-@cache
-def _odd_derivatives(order: int) -> arb_mat:
-    """Row r holds derivative `2r + 1` of each Legendre polynomial at 1, exactly."""
-
-    def derivative(k: int, j: int) -> arb:
-        return arb((math.comb(k + j, j) * math.perm(k, j), -j))
-
-    with precision(order * order.bit_length() * 2 + 64):
-        return arb_mat([[derivative(k, 2 * r + 1) for k in range(order)] for r in range(order // 2)])
+            legendre.append(((2 * k - 1) * nodes * legendre[-1] - (k - 1) * legendre[-2]) / k)
+        return factors, arb_mat(at_one) * arb_mat([row.tolist() for row in legendre[:order:2]])
