@@ -124,7 +124,7 @@ def _solve(job: Job) -> Outcome:
             try:
                 save(error, job.output)
             except InputError as unwritten:
-                return _failure(error, job)._replace(status=Exit.BAD_INPUT, complaint=f"{error}\n{unwritten}")
+                return _failure(error, job)._replace(complaint=f"{error}\n{unwritten}")
         raise
     outcome = Outcome(Exit.YES, *(("", solution_record(solution)) if job.as_json else (str(solution), None)))
     try:

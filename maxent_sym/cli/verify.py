@@ -17,14 +17,14 @@ _EXITS = {"verified": Exit.YES, "failed": Exit.NO, "undecided": Exit.UNDECIDED}
 _NUMBERS = "a file of numbers, or numbers separated by commas"
 
 
+class Caps(NamedTuple):
+    seconds: float
+    size: int
+
+
 class Job(NamedTuple):
     file: Path
-    is_capped: bool
-
-    def caps(self) -> tuple[float, int]:
-        """The seconds and the bytes that the file may take. An honest one's needs follow its size."""
-        size = os.path.getsize(self.file) if os.path.isfile(self.file) else 0
-        return BASE_SECONDS + SECONDS_PER_MEGABYTE * size / 1e6, BASE_BYTES + BYTES_PER_BYTE * size
+    caps: Caps | None
 
 
 def command(
@@ -58,7 +58,13 @@ def command(
             raise typer.Exit(_grade(files[0], multipliers, probabilities, sign, digits, as_json))
         if sign is not None or digits is not None:
             raise InputError("--sign and --digits are for grading. Add --multipliers or --probabilities.")
-    raise typer.Exit(_verify_all([Job(file, not trusted) for file in files], as_json))
+    raise typer.Exit(_verify_all([Job(file, None if trusted else _caps(file)) for file in files], as_json))
+
+
+def _caps(file: Path) -> Caps:
+    """What an honest file needs grows with its size."""
+    size = os.path.getsize(file) if os.path.isfile(file) else 0
+    return Caps(BASE_SECONDS + SECONDS_PER_MEGABYTE * size / 1e6, BASE_BYTES + BYTES_PER_BYTE * size)
 
 
 def _verify_all(work: list[Job], as_json: bool) -> Exit:
@@ -86,8 +92,8 @@ def _verify(job: Job) -> tuple[Exit, dict[str, Any]]:
     from maxent_sym.solution.reference_file import read
     from maxent_sym.solution.verification import verify
 
-    if job.is_capped:
-        cap(*job.caps())
+    if job.caps:
+        cap(*job.caps)
     try:
         status, message = verify(read(job.file))
     except MemoryError:
@@ -98,12 +104,13 @@ def _verify(job: Job) -> tuple[Exit, dict[str, Any]]:
 
 
 def _past_the_caps(job: Job) -> tuple[Exit, dict[str, Any]]:
-    seconds, size = job.caps()
-    caps = f" It may take {seconds:,.0f} seconds and {size / 2**30:.0f} GB; --trusted lifts those caps."
-    return Exit.UNDECIDED, {
-        "status": "undecided",
-        "message": f"The check stopped before it had an answer.{caps * job.is_capped}",
-    }
+    message = "The check stopped before it had an answer."
+    if job.caps:
+        seconds, size = job.caps
+        message += (
+            f" It may take {seconds:,.0f} seconds and {size / 2**30:.0f} GB; --trusted lifts those caps."
+        )
+    return Exit.UNDECIDED, {"status": "undecided", "message": message}
 
 
 def _grade(

@@ -12,6 +12,7 @@ from sympy import Expr
 
 from maxent_sym.errors import InputError
 from maxent_sym.model.numbers import exact, rational
+from maxent_sym.model.text import quoted
 
 _WHOLE_FLOATS = 2**53
 
@@ -85,8 +86,8 @@ class Column(Sequence[Expr]):
         return Column, (self._values,)
 
     def __repr__(self) -> str:
-        shown = self if len(self) <= 8 else [*self[:3], "...", self[-1]]
-        return f"({', '.join(map(str, shown))})"
+        shown = [quoted(each, 200) for each in (self if len(self) <= 8 else [*self[:3], self[-1]])]
+        return f"({', '.join(shown if len(self) <= 8 else [*shown[:3], '...', shown[3]])})"
 
 
 def _machine_numbers(values: Iterable[Any]) -> NDArray[np.float64] | None:

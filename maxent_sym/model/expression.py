@@ -12,11 +12,13 @@ import sympy
 from maxent_sym.errors import InputError
 from maxent_sym.model import operations
 from maxent_sym.model.operations import CONSTANTS, FUNCTIONS, as_number
+from maxent_sym.model.patience import OutOfTime, within
 from maxent_sym.model.text import quoted
 
 MAX_LENGTH = 250_000
 MAX_TOKENS = 20_000
 MAX_NESTING = 40
+MAX_SECONDS = 4
 
 NUMBER = r"(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?"
 NAME = r"[^\W\d]\w*"
@@ -41,7 +43,13 @@ def parse(
     """
     if len(text) > MAX_LENGTH:
         raise InputError(f"Cannot read {quoted(text)}: it is longer than {MAX_LENGTH:,} characters.")
-    return _Reader(text.translate(_TYPOGRAPHY), names, functions).whole()
+    reader = _Reader(text.translate(_TYPOGRAPHY), names, functions)
+    try:
+        return within(MAX_SECONDS, reader.whole)
+    except OutOfTime:
+        reader.fail(
+            f"SymPy works on it for over {MAX_SECONDS} seconds. Simplify it, or give its values as numbers"
+        )
 
 
 class _Reader:
@@ -74,14 +82,14 @@ class _Reader:
         terms = [self.product()]
         while sign := self.take("+", "-"):
             term = self.product()
-            terms.append(term if sign == "+" else -self.number(term))
+            terms.append(term if sign == "+" else self.apply(operator.neg, self.number(term)))
         return terms[0] if len(terms) == 1 else self.apply(operations.total, terms)
 
     def product(self) -> Any:
         factors = [self.signed()]
         while sign := self.take("*", "/"):
             factor = self.signed()
-            factors.append(factor if sign == "*" else self.number(factor) ** -1)
+            factors.append(factor if sign == "*" else self.apply(operator.pow, self.number(factor), -1))
         return factors[0] if len(factors) == 1 else self.apply(operations.product, factors)
 
     def signed(self) -> Any:
@@ -90,7 +98,7 @@ class _Reader:
             self.fail(f"it is nested more than {MAX_NESTING} deep")
         if sign := self.take("+", "-"):
             value = self.signed()
-            value = value if sign == "+" else -self.number(value)
+            value = value if sign == "+" else self.apply(operator.neg, self.number(value))
         else:
             value = self.atom()
             if self.take("^", "**"):
@@ -141,7 +149,7 @@ class _Reader:
             self.fail(f"{name} is not a function. For a product, write {name}*(...)")
         close = difflib.get_close_matches(name[:40], [*given, *built_in], 1) or list(given)[:12]
         remedy = f". Did you mean {' or '.join(close)}?" if close else ""
-        self.fail(f"the {kind} {quoted(name)} is not known{remedy}")
+        return self.fail(f"the {kind} {quoted(name)} is not known{remedy}")
 
     def number(self, value: Any) -> Any:
         return self.apply(as_number, value)
@@ -153,7 +161,7 @@ class _Reader:
             self.fail(str(error))
         except InputError:
             raise
-        except (TypeError, ValueError, AttributeError, ArithmeticError, NotImplementedError) as error:
+        except Exception as error:  # SymPy and mpmath refuse arguments with errors of every kind.
             self.fail(
                 f"the operation before {self.place()} cannot take these arguments ({quoted(error, 120)})"
             )

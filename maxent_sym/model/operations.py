@@ -14,6 +14,7 @@ from maxent_sym.model.text import quoted
 
 MAX_NUMBER_DIGITS = 100_000
 MAX_ARGUMENT = 10_000  # of a factorial, an exponential and their like, whose values SymPy expands at once
+MAX_POLYGAMMA_ORDER = 8
 _TOO_LARGE = f"a number in it has more than {MAX_NUMBER_DIGITS:,} digits. Rescale the problem"
 
 
@@ -78,6 +79,10 @@ def power(base: Any, exponent: Any) -> Any:
             raise OverflowError(_TOO_LARGE)
         if not exponent.is_Integer and _digits(base) > 1000:
             raise OverflowError("it takes a root of a number of more than 1,000 digits. Rescale the problem")
+        if base.is_number and not exponent.is_Integer and _digits(exponent) > 1000:
+            raise OverflowError(
+                "it raises a number to a fraction of more than 1,000 digits. Round that fraction"
+            )
     return base**exponent
 
 
@@ -108,6 +113,12 @@ def _exp(argument: Any) -> Expr:
     return _bounded(sympy.exp)(argument)
 
 
+def _polygamma(order: Any, argument: Any) -> Expr:
+    if order not in range(MAX_POLYGAMMA_ORDER + 1):
+        raise OverflowError(f"polygamma takes whole orders from 0 to {MAX_POLYGAMMA_ORDER}")
+    return _bounded(sympy.polygamma)(order, argument)
+
+
 CONSTANTS: dict[str, Any] = {
     "pi": sympy.pi,
     "π": sympy.pi,
@@ -124,13 +135,15 @@ CONSTANTS: dict[str, Any] = {
 
 _PLAIN = "log Abs sign floor ceiling Min Max Mod Heaviside KroneckerDelta erf erfc"
 _TRIGONOMETRIC = "sin cos tan cot asin acos atan tanh coth asinh acosh atanh"
-_GROWING = "sinh cosh factorial binomial gamma loggamma digamma polygamma zeta besseli"
+_GROWING = "sinh cosh factorial binomial gamma loggamma digamma besseli"
 
 FUNCTIONS: dict[str, Callable[..., Any]] = {
     **{name: _numeric(getattr(sympy, name)) for name in f"{_PLAIN} {_TRIGONOMETRIC}".split()},
     **{name: _bounded(getattr(sympy, name)) for name in _GROWING.split()},
     **{name: getattr(sympy, name) for name in ("Piecewise", "Eq", "Ne", "And", "Or", "Not")},
     "exp": _exp,
+    "zeta": lambda value: _bounded(sympy.zeta)(value),
+    "polygamma": _polygamma,
     "sqrt": lambda value: power(value, sympy.S.Half),
     "log2": lambda value: sympy.log(as_number(value), 2),
     "log10": lambda value: sympy.log(as_number(value), 10),

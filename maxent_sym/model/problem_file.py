@@ -1,6 +1,7 @@
 """Problem files: TOML whose keys are the arguments of `Problem`."""
 
 import difflib
+import re
 import tomllib
 from decimal import Decimal
 from typing import Any
@@ -11,10 +12,16 @@ from maxent_sym.model.text import quoted
 
 MAX_FILE_BYTES = 64_000_000
 KEYS = ("support", "variables", "parameters", "moments", "constraints", "prior")
+# The time and the memory that `tomllib` takes grow with the square of a dotted key's length.
+_LONG_KEY = re.compile(r"""(?:\.[ \t]*+(?:[\w-]++|"(?:[^"\\\n]|\\.)*+"|'[^'\n]*+')[ \t]*+){40}""")
 
 
 def read_arguments(path: PathLike) -> dict[str, Any]:
     text = read_text(path, max_bytes=MAX_FILE_BYTES)
+    if key := _LONG_KEY.search(text):
+        raise InputError(
+            f"{path} has a key with too many dots, {quoted(key[0])}. Keys have three parts at most."
+        )
     try:
         table = tomllib.loads(text, parse_float=_number)
     except RecursionError:

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import islice, product
+from itertools import islice
 from math import prod
 from typing import Any
 
@@ -18,6 +18,7 @@ from maxent_sym.model.numbers import without_floats
 from maxent_sym.model.text import printable, quoted
 
 MAX_POINTS = 10_000_000
+MAX_COORDINATES = 200_000_000
 MAX_BOX_DIMENSION = 3
 
 _SETS = {name: getattr(S, name) for name in ("Reals", "Naturals", "Naturals0", "Integers")}
@@ -60,7 +61,7 @@ class Points(Sequence[Any]):
 
     def __repr__(self) -> str:
         shown = list(self) if len(self) <= 8 else [self[0], self[1], self[2], "...", self[-1]]
-        return printable("{" + ", ".join(map(str, shown)) + "}")
+        return "{" + ", ".join(map(_shown, shown)) + "}"
 
 
 Support = Points | sympy.Set
@@ -103,12 +104,16 @@ def describe(support: Support) -> str:
     """
     if isinstance(support, Interval):
         left, right = "(" if support.left_open else "[", ")" if support.right_open else "]"
-        return printable(f"{left}{support.start}, {support.end}{right}")
+        return f"{left}{_shown(support.start)}, {_shown(support.end)}{right}"
     if isinstance(support, ProductSet):
         return " x ".join(map(describe, support.sets))
     if isinstance(support, Range):
-        return f"{{{support.start}, {support.start + 1}, {support.start + 2}, ...}}"
+        return "{" + "".join(f"{_shown(support.start + k)}, " for k in range(3)) + "...}"
     return "the integers" if support is S.Integers else repr(support)
+
+
+def _shown(value: Any) -> str:
+    return printable(value) if isinstance(value, str) else quoted(value, 200)
 
 
 def _from_set(given: sympy.Set) -> Support:
@@ -125,17 +130,35 @@ def _from_set(given: sympy.Set) -> Support:
             return given
     if isinstance(given, sympy.FiniteSet) or given is S.EmptySet:
         points = [tuple(point) if isinstance(point, sympy.Tuple) else point for point in given.args]
-        return _from_points(points if given.free_symbols else sorted(points))
+        try:
+            return _from_points(points if given.free_symbols else sorted(points))
+        except TypeError:
+            raise InputError(
+                f"The support {quoted(given)} has no order. Give its points as a list."
+            ) from None
     if isinstance(given, ProductSet):
         factors = [_from_set(factor) for factor in given.flatten().sets]
         if all(isinstance(factor, Points) for factor in factors):
-            _check_size(prod(map(len, factors)))
-            return _from_points(list(product(*factors)))
+            return _grid(factors)
         if all(isinstance(factor, Interval) for factor in factors) and len(factors) <= MAX_BOX_DIMENSION:
             return ProductSet(*factors) if len(factors) > 1 else factors[0]
     raise InputError(
         f"The support {quoted(given)} is not of a kind that can be used. Give {_KINDS} (up to 3)."
     )
+
+
+def _grid(factors: Sequence[Any]) -> Points:
+    """Every combination of points, with the last factor changing fastest."""
+    _check_size(size := prod(map(len, factors)))
+    if size * len(factors) > MAX_COORDINATES:
+        raise InputError(
+            f"The support has more than {MAX_COORDINATES:,} coordinates in all. Use fewer factors."
+        )
+    columns, stride = [], size
+    for factor in factors:
+        stride //= len(factor)
+        columns += factor.take(np.arange(size) // stride % len(factor)).columns
+    return Points(tuple(columns))
 
 
 def _from_points(given: Any) -> Points:

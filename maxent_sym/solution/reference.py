@@ -13,7 +13,7 @@ from maxent_sym.certify.witness import Combination
 from maxent_sym.errors import InfeasibleError, InputError, UndecidedError
 from maxent_sym.model.balls import largest, log2, to_mpf
 from maxent_sym.model.fields import Field
-from maxent_sym.model.files import PathLike
+from maxent_sym.model.files import PathLike, write_atomically
 from maxent_sym.model.precision import bits_for, precision
 from maxent_sym.model.problem import Problem
 from maxent_sym.model.problem_record import problem_from, problem_record, with_variables
@@ -31,19 +31,25 @@ _SLACK = 16
 
 
 def save(answer: Solution | InfeasibleError, path: PathLike) -> None:
-    """Write a reference file, whole or not at all.
+    """Write a reference file, whole or not at all."""
+    write_atomically(path, reference_text(answer))
 
-    The bounds in it are proved now, from the problem as the file spells it, even for a solution in floats.
-    """
-    if not isinstance(answer, Solution | InfeasibleError) or answer.problem is None:
+
+def reference_text(answer: Solution | InfeasibleError) -> str:
+    """Its bounds are proved now, from the problem as the text spells it, even for a solution in floats."""
+    if not isinstance(answer, Solution | InfeasibleError):
         raise InputError(f"save needs a Solution, or the InfeasibleError from solve, not {quoted(answer)}.")
+    if not isinstance(answer, Solution) and not isinstance(answer.combination, Combination):
+        raise InputError(
+            "No file was written: it holds one witness, and this infeasibility takes more to show."
+        )
     record = problem_record(answer.problem)
     try:
         problem = problem_from(Field(record, "problem"))
     except InputError as error:
         raise InputError(f"This problem cannot be written as text that reads back. {error}") from None
     claim = _claim(answer, problem) if isinstance(answer, Solution) else answer.combination
-    reference_file.write(path, record, claim)
+    return reference_file.as_text(record, claim)
 
 
 def load(path: PathLike, *, verify: bool = True) -> Solution | InfeasibleError:

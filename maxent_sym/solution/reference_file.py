@@ -13,7 +13,7 @@ from maxent_sym.certify.witness import Combination
 from maxent_sym.errors import InputError
 from maxent_sym.model.expression import NUMBER
 from maxent_sym.model.fields import Field
-from maxent_sym.model.files import PathLike, read_text, write_atomically
+from maxent_sym.model.files import PathLike, read_text
 from maxent_sym.model.numbers import exact
 from maxent_sym.model.problem import Problem
 from maxent_sym.model.problem_record import problem_from, symbols_from
@@ -54,7 +54,7 @@ class Reference(NamedTuple):
     """A solution, or a witness that there is none."""
 
 
-def write(path: PathLike, problem: dict[str, Any], claim: Claim | Combination) -> None:
+def as_text(problem: dict[str, Any], claim: Claim | Combination) -> str:
     """`problem` comes from `problem_record`."""
     if isinstance(claim, Combination):
         body: dict[str, Any] = {"status": INFEASIBLE, "witness": _combination_record(claim)}
@@ -68,8 +68,7 @@ def write(path: PathLike, problem: dict[str, Any], claim: Claim | Combination) -
             "proposal": _proposal_record(claim.proposal),
             "remarks": {"floats": claim.floats, **claim.remarks},
         }
-    text = json.dumps({"format": FORMAT, "version": VERSION, "problem": problem, **body}, indent=1)
-    write_atomically(path, f"{text}\n")
+    return json.dumps({"format": FORMAT, "version": VERSION, "problem": problem, **body}, indent=1) + "\n"
 
 
 def read(path: PathLike) -> Reference:
