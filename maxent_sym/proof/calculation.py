@@ -6,10 +6,10 @@ from dataclasses import dataclass, replace
 from sympy import Expr
 
 from maxent_sym.proof.kernel.reading import RELATIONS, Reader, Scope
-from maxent_sym.proof.kernel.rules import Context, Theorem, generalise
+from maxent_sym.proof.kernel.rules import Context, Theorem, for_all
 from maxent_sym.proof.kernel.signs import plus
 from maxent_sym.proof.kernel.statements import Fact
-from maxent_sym.proof.kernel.terms import ONE, Poly, variables_in
+from maxent_sym.proof.kernel.terms import ONE, Poly
 from maxent_sym.proof.verdict import Chain, Prose, Step
 
 
@@ -44,7 +44,3 @@ class Calculation:
 
     def chain(self, before: Prose | None = None, after: Prose | None = None) -> Chain:
         return Chain(self.start, self.steps, for_all(self.theorem), before, after)
-
-
-def for_all(theorem: Theorem) -> Theorem:
-    return generalise(theorem, *variables_in(theorem.variables)) if theorem.variables else theorem

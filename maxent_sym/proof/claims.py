@@ -1,22 +1,25 @@
 """What a claim and its hypotheses mean, as statements of the kernel. This file is trusted, like the kernel."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 import sympy
-from sympy import Basic, Expr, Idx, Indexed, default_sort_key, oo
+from sympy import Basic, Expr, Function, Idx, Indexed, Le, default_sort_key, oo
 from sympy.core.function import AppliedUndef
 
 from maxent_sym.proof.definitions import BINDERS, Definitions, free_symbols
 from maxent_sym.proof.kernel.algebra import Algebra
-from maxent_sym.proof.kernel.reading import FACTORIAL, Reader
+from maxent_sym.proof.kernel.reading import Reader
 from maxent_sym.proof.kernel.statements import Clause, Fact, free_in, gaps
 from maxent_sym.proof.kernel.terms import (
+    FACTORIAL,
     NONNEGATIVE,
+    NONZERO,
     Kind,
     Name,
     Poly,
+    Refusal,
     all_atoms,
     symbol,
     variable,
@@ -39,58 +42,62 @@ class Claim:
 def state(claim: Basic, hypotheses: Sequence[Basic], definitions: Definitions | None) -> Claim:
     hypotheses = [part for hypothesis in hypotheses for part in sympy.And.make_args(hypothesis)]
     defining = [part for pair in (definitions or {}).items() for part in pair if isinstance(part, Basic)]
-    formulas = [claim, *hypotheses, *defining]
-    sizes = _symbols(_ends(formulas))
-    integers = sizes | _symbols(
-        index for f in formulas for entry in f.atoms(Indexed) for index in entry.indices
-    )
-    reader = Reader(definitions, integers)
-    points = {limit[0] for f in formulas for integral in f.atoms(sympy.Integral) for limit in integral.limits}
-    counters = {limit[0] for f in formulas for total in f.atoms(*BINDERS) for limit in total.limits} - points
+    formulas = sympy.Tuple(claim, *hypotheses, *defining)
+    sizes = _free_at(formulas, _sizes)
+    reader = Reader(definitions, sizes | _free_at(formulas, _indices))
     goal, conditions = reader.relation(claim)
+    integrated = {
+        limit[0]: isinstance(t, sympy.Integral) for t in formulas.atoms(*BINDERS) for limit in t.limits
+    }
     given: list[Clause] = []
     for hypothesis in hypotheses:
-        free = free_symbols(hypothesis)
-        indices = _symbols(index for entry in hypothesis.atoms(Indexed) for index in entry.indices)
-        arguments = _symbols(arg for call in hypothesis.atoms(AppliedUndef) for arg in call.args)
-        general = (indices | (arguments & (points | counters))) & free - sizes
-        given += _hypothesis(reader, hypothesis, sorted(general, key=default_sort_key), counters)
-    names = {n for c in (goal, *conditions, *given) for n in free_in(c) if isinstance(n, Name)}
+        general = _free_at(hypothesis, _indices) | (_free_at(hypothesis, _arguments) & integrated.keys())
+        given += _hypothesis(reader, hypothesis, sorted(general - sizes, key=default_sort_key), integrated)
+    names = {n for clause in (goal, *conditions, *given) for n in free_in(clause) if isinstance(n, Name)}
     for index in sorted((n.symbol for n in names if isinstance(n.symbol, Idx)), key=default_sort_key):
         ends = [(index.lower, index), (index, index.upper)] if index.lower is not None else []
-        given += (
-            reader.relation(sympy.Le(*pair, evaluate=False))[0] for pair in ends if oo not in map(abs, pair)
-        )
-    undeclared = (n.symbol for n in names if n.symbol in integers and not n.symbol.is_integer)
-    ranges = _in_range(reader, goal, {n for n in names if n.integer and n.symbol not in sizes})
-    unique = tuple(dict.fromkeys((*conditions, *ranges)))
-    return Claim(goal, tuple(given), unique, tuple(sorted(undeclared, key=default_sort_key)), reader)
+        given += (reader.relation(Le(*pair, evaluate=False))[0] for pair in ends if oo not in map(abs, pair))
+    ranges = _in_range(reader, goal, {symbol(n).poly for n in names if n.integer and n.symbol not in sizes})
+    undeclared = [n.symbol for n in names if n.symbol in reader.integers and not n.symbol.is_integer]
+    undeclared.sort(key=default_sort_key)
+    return Claim(goal, tuple(given), tuple(dict.fromkeys((*conditions, *ranges))), tuple(undeclared), reader)
 
 
-def _symbols(expressions: Iterable[Expr]) -> set[Basic]:
-    return set().union(*({e} if isinstance(e, Idx) else free_symbols(e) for e in expressions))
+def _free_at(formula: Basic, places: Callable[[Basic], Iterable[Expr]]) -> set[Basic]:
+    """The free symbols that stand at such places in the formula, alone or in a polynomial."""
+    found = set().union(*(_free_at(arg, places) for arg in formula.args))
+    for place in places(formula):
+        found |= {place} if isinstance(place, Idx) else set() if place.has(Function) else free_symbols(place)
+    return found & free_symbols(formula) if isinstance(formula, (*BINDERS, sympy.Subs)) else found
 
 
-def _ends(formulas: Sequence[Basic]) -> Iterator[Expr]:
-    """The limits of sums and of indices, and the orders of derivatives, where they are not bound themselves."""
-    for formula in formulas:
-        ends = [
-            end for t in formula.atoms(sympy.Sum, sympy.Product) for limit in t.limits for end in limit[1:]
-        ]
-        ends += [end for index in formula.atoms(Idx) for end in index.args[1:]]
-        ends += [order for slope in formula.atoms(sympy.Derivative) for _, order in slope.variable_count]
-        yield from _symbols(ends) & free_symbols(formula)
+def _sizes(node: Basic) -> Iterable[Expr]:
+    if isinstance(node, sympy.Sum | sympy.Product):
+        return [end for limit in node.limits for end in limit[1:]]
+    if isinstance(node, sympy.Derivative):
+        return [order for _, order in node.variable_count]
+    return node.args[1] if isinstance(node, Idx) and node.lower is not None else ()
+
+
+def _indices(node: Basic) -> Iterable[Expr]:
+    return node.indices if isinstance(node, Indexed) else ()
+
+
+def _arguments(node: Basic) -> Iterable[Expr]:
+    return node.args if isinstance(node, AppliedUndef) else ()
 
 
 def _hypothesis(
-    reader: Reader, hypothesis: Basic, general: list[Basic], counters: set[Basic]
+    reader: Reader, hypothesis: Basic, general: list[Basic], integrated: Mapping[Basic, bool]
 ) -> list[Clause]:
     """The hypothesis, and that its sides are defined, for all the values that each general symbol may have."""
     fact, conditions = reader.relation(hypothesis)
     algebra, values = Algebra(), {}
     for each in general:
         name = reader.name(each)
-        integer = name.integer or each in counters
+        if name.signs == NONZERO or any((each.is_even, each.is_odd, each.is_prime, each.is_composite)):
+            raise Refusal(f"a hypothesis for every {each}, whose values are not a range")
+        integer = name.integer or not integrated[each]
         least = sympy.S.One if integer and 0 not in name.signs else sympy.S.Zero
         ends = -oo if -1 in name.signs else least, oo if 1 in name.signs else -least
         if isinstance(each, Idx) and each.lower is not None:
@@ -100,24 +107,18 @@ def _hypothesis(
     return [algebra.quantify(algebra.specialise(clause, values)) for clause in (*conditions, fact)]
 
 
-def _in_range(reader: Reader, goal: Fact, indices: set[Name]) -> Iterator[Fact]:
+def _in_range(reader: Reader, goal: Fact, indices: set[Poly]) -> Iterator[Fact]:
     """An array that is summed over one range has entries only there, so a free subscript lies in it."""
-    spans = defaultdict(set)
+    spans = defaultdict(list)
     for bound, body, _ in reader.summands:
         for axis, subscript in _subscripts(body):
             if bound.is_integer and bound in subscript.free:
-                spans[axis].add(bound.args if subscript.atom == bound else None)
-    for axis, subscript in sorted(
-        {pair for poly in (goal.poly, *reader.varied) for pair in _subscripts(poly)}, key=repr
-    ):
-        if (
-            subscript in {symbol(name).poly for name in indices}
-            and len(spans[axis]) == 1
-            and None not in spans[axis]
-        ):
-            ((low, high),) = spans[axis]
-            if not variables_in(low.free | high.free):
-                yield from (Fact(gap, NONNEGATIVE) for gap in gaps(low, high, subscript))
+                is_plain = subscript.atom == bound and variables_in(bound.free) == [bound]
+                spans[axis].append(bound.args if is_plain else None)
+    for poly in (goal.poly, *reader.varied):
+        for axis, subscript in _subscripts(poly):
+            if subscript in indices and len(set(spans[axis])) == 1 and (span := spans[axis][0]):
+                yield from (Fact(gap, NONNEGATIVE) for gap in gaps(span[0], span[1], subscript))
 
 
 def _subscripts(poly: Poly) -> Iterator[tuple[tuple[Name, int], Poly]]:

@@ -7,7 +7,7 @@ from maxent_sym.proof.kernel.algebra import Algebra
 from maxent_sym.proof.kernel.factors import factorise
 from maxent_sym.proof.kernel.lemmas import BUILT_IN, LEMMAS, standard_total
 from maxent_sym.proof.kernel.rules import Context, Theorem, assume
-from maxent_sym.proof.kernel.statements import Clause, Fact, Property, Proviso, free_in
+from maxent_sym.proof.kernel.statements import Clause, Fact, Property, Proviso, free_in, is_limit
 from maxent_sym.proof.kernel.terms import NONZERO, Kind, Refusal
 from maxent_sym.proof.tactics.equations import using
 from maxent_sym.proof.verdict import Lemma
@@ -48,9 +48,9 @@ def discharged(clauses: Iterable[Clause], claim: Claim, standard: bool) -> list[
 def _is_standard(context: Context, clause: Clause) -> bool:
     if isinstance(clause, Fact) or clause.property is not Property.CONVERGES:
         return False
-    (total,) = context.algebra.specialise(clause, {}).terms
+    total = context.algebra.simplify(*context.algebra.specialise(clause, {}).terms)
     try:
-        return total.atom is not None and bool(standard_total(context, total.atom))
+        return all(standard_total(context, atom) for atom in total.atoms if is_limit(atom))
     except Refusal:
         return False
 
@@ -65,7 +65,7 @@ def vacuous(context: Context, claim: Claim, writer: Writer) -> str | None:
     for clause in (*claim.hypotheses, *claim.conditions):
         if not isinstance(clause, Fact):
             continue
-        bound, (poly,) = algebra.reopen(clause.over, [clause.poly], {})
+        _, (poly,) = algebra.reopen(clause.over, [clause.poly], {})
         if not algebra.sign(poly) & context.sign(poly) & clause.signs:
             return f"The hypotheses and the definedness of both sides rule out {writer.condition(clause)}."
         if (

@@ -2,7 +2,9 @@
 
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from dataclasses import replace
 from functools import reduce
+from itertools import product
 
 import sympy
 from sympy import Basic
@@ -14,15 +16,16 @@ from maxent_sym.proof.conditions import discharged, lemmas_of, vacuous
 from maxent_sym.proof.definitions import Definitions
 from maxent_sym.proof.kernel.lemmas import STANDARD_TOTALS
 from maxent_sym.proof.kernel.rules import Context, Theorem, assume
-from maxent_sym.proof.kernel.statements import Schema
+from maxent_sym.proof.kernel.statements import Fact, Schema
 from maxent_sym.proof.kernel.terms import NULL, OutOfTime, Poly, Refusal, time_limit
 from maxent_sym.proof.tactics import enrichment
-from maxent_sym.proof.tactics.equations import compound_first, rewriting, simple_first, using
-from maxent_sym.proof.tactics.search import Search
+from maxent_sym.proof.tactics.equations import rewriting, simple_first, using
+from maxent_sym.proof.tactics.moves import Hints
+from maxent_sym.proof.tactics.search import MAX_DEPTH, Search
 from maxent_sym.proof.verdict import Condition, Prose, Status, Verdict
 from maxent_sym.proof.writing import Writer
 
-_MAX_REMAINDER = 60  # terms
+_MAX_REMAINDER = 20_000  # characters of its normal form
 _MAX_NESTING = 3
 
 
@@ -53,49 +56,60 @@ def prove(
         return Verdict(Status.UNDECIDED, hint="A hypothesis is false, so anything would follow from it.")
     if claim in (sympy.true, sympy.false):
         return Verdict(Status.UNDECIDED, hint=f"SymPy reduced the claim to {claim}. Pass evaluate=False.")
-    remainder = None
+    verdict = Verdict(Status.UNDECIDED)
     try:
         with time_limit(seconds):
-            stated = state(claim, hypotheses, definitions)
-            premises = list(map(assume, dict.fromkeys((*stated.hypotheses, *stated.conditions))))
-            writer = Writer((v, name) for v, _, name in stated.reader.summands)
-            context = using(premises)
-            if (reason := vacuous(context, stated, writer)) is not None:
-                return Verdict(Status.UNDECIDED, hint=reason)
-            remainder = context.algebra.simplify(stated.goal.poly)
-            for theorem in _proofs(context, stated):
-                if (verdict := _verdict(theorem, stated, writer)) is not None:
-                    return verdict
-        hint = None
+            for verdict in _verdicts(state(claim, hypotheses, definitions)):
+                if verdict:
+                    break
     except Refusal as refusal:
-        hint = f"The prover stopped at {refusal}."
+        return replace(verdict, hint=f"The prover stopped at {refusal}.")
     except OutOfTime:
-        hint = f"The prover stopped after {seconds:g} s."
+        return replace(verdict, hint=f"The prover stopped after {seconds:.3g} s.")
     except RecursionError:
-        hint = "The claim is nested too deeply for the prover."
-    is_short = remainder is not None and len(remainder.terms) <= _MAX_REMAINDER
-    return Verdict(Status.UNDECIDED, remainder=writer.term(remainder) if is_short else None, hint=hint)
+        return replace(verdict, hint="The claim is nested too deeply for the prover.")
+    return verdict
+
+
+def _verdicts(claim: Claim) -> Iterator[Verdict]:
+    """Ever better answers."""
+    context = using(map(assume, dict.fromkeys((*claim.hypotheses, *claim.conditions))))
+    writer = Writer(((v, name) for v, _, name in claim.reader.summands), context.algebra)
+    if (reason := vacuous(context, claim, writer)) is not None:
+        yield Verdict(Status.UNDECIDED, hint=reason)
+        return
+    remainder = context.algebra.simplify(claim.goal.poly)
+    if len(repr(remainder)) <= _MAX_REMAINDER:
+        yield Verdict(Status.UNDECIDED, remainder=writer.term(remainder))
+    for theorem in _proofs(context, claim):
+        if (verdict := _verdict(theorem, claim, writer)) is not None:
+            yield verdict
 
 
 def _proofs(context: Context, claim: Claim) -> Iterator[Theorem]:
-    """Proofs of the goal, from ever richer contexts."""
-    goal, premises = claim.goal, context.premises
-    hints = [(v, body) for v, body, _ in claim.reader.summands]
-    has_equations = bool(context.rewrites)
-    for preference in (compound_first, simple_first)[: 1 + has_equations]:
-        if preference is simple_first:
-            sums = enrichment.summed_equations(context, premises, goal.poly)
-            context = using([*premises, *sums], preference)
-        if context.algebra.holds(goal):
-            yield context.deduce(goal)
-        context = _evaluating(context, goal.poly)
-        if goal.signs != NULL:
-            poly = context.algebra.simplify(goal.poly)
-            extra = [*enrichment.signs_as_written(context, hints), *enrichment.single_terms(context, poly)]
-            context = Context([*context.premises, *extra], context.rewrites)
-        if plan := Search(hints).plan(context, goal):
+    """Proofs of the goal, shallowest first, with the equations solved one way or the other."""
+    goal, hints = claim.goal, [(v, body) for v, body, _ in claim.reader.summands]
+    if context.algebra.holds(goal):
+        yield context.deduce(goal)
+    contexts = [context]
+    if context.rewrites:
+        with suppress(Refusal):
+            sums = enrichment.summed_equations(context, context.premises, goal.poly)
+            contexts.append(using([*context.premises, *sums], simple_first))
+    searches = [(Search(hints), _enriched(each, goal, hints)) for each in contexts]
+    for depth, (search, context) in product(range(MAX_DEPTH + 1), searches):
+        if plan := search.plan(context, goal, [depth]):
             with suppress(Refusal):
                 yield plan(Context(context.premises, context.rewrites))
+
+
+def _enriched(context: Context, goal: Fact, hints: Hints) -> Context:
+    context = _evaluating(context, goal.poly)
+    if goal.signs == NULL:
+        return context
+    poly = context.algebra.simplify(goal.poly)
+    extra = [*enrichment.signs_as_written(context, hints), *enrichment.single_terms(context, poly)]
+    return Context([*context.premises, *extra], context.rewrites)
 
 
 def _evaluating(context: Context, poly: Poly) -> Context:

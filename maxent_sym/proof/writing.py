@@ -6,9 +6,21 @@ from itertools import chain, count
 import sympy
 from sympy import Basic, Expr, IndexedBase, Symbol
 
+from maxent_sym.proof.kernel.algebra import Algebra
 from maxent_sym.proof.kernel.reading import RELATIONS
 from maxent_sym.proof.kernel.statements import Clause, Fact, Property, free_in
-from maxent_sym.proof.kernel.terms import INFINITE, INFINITY, NONZERO, Atom, Kind, Name, Poly, Rational
+from maxent_sym.proof.kernel.terms import (
+    INFINITE,
+    INFINITY,
+    NONNEGATIVE,
+    NONZERO,
+    Atom,
+    Kind,
+    Name,
+    Poly,
+    Rational,
+    multiply,
+)
 from maxent_sym.proof.verdict import Condition, Prose
 
 _OPERATORS = {signs: operator for operator, signs in RELATIONS.items()}
@@ -17,16 +29,19 @@ _WORDS = {
     Property.CONVERGES: "{} converges absolutely",
     Property.DOMINATED: "the differentiation under the sum or integral sign that gives {} is valid",
     Property.SMOOTH: "{} exists and is continuous",
-    Property.CONTINUOUS: "the integrand in {} is continuous",
+    Property.CONTINUOUS: "{} has a continuous integrand",
     Property.INTERIOR: "{} is finite near this point",
 }
 
 
 class Writer:
-    """Bound variables take the symbols in `used` where they can: each is a variable and its user's symbol."""
+    """Bound variables take the symbols in `used` where they can: each is a variable and its user's symbol.
 
-    def __init__(self, used: Iterable[tuple[Atom, Basic]] = ()) -> None:
-        self.used = list(used)
+    A logarithm is of an absolute value, unless `algebra` knows the sign.
+    """
+
+    def __init__(self, used: Iterable[tuple[Atom, Basic]] = (), algebra: Algebra | None = None) -> None:
+        self.used, self.algebra = list(used), algebra or Algebra(())
 
     def term(self, poly: Poly, scope: dict[Atom, Basic] | None = None) -> Expr:
         if poly in INFINITE:
@@ -56,12 +71,18 @@ class Writer:
             formulas += limits
         return Condition(Prose(template, tuple(formulas)), formula, ranges)
 
+    def _sides(self, poly: Poly, scope: dict[Atom, Basic]) -> tuple[Expr, Expr]:
+        """The terms with a plus sign, and those with a minus sign."""
+        left = Poly({monomial: c for monomial, c in poly.terms.items() if c > 0})
+        return self.term(left, scope), self.term(left - poly, scope)
+
     def _relation(self, fact: Fact, scope: dict[Atom, Basic]) -> Basic:
-        """The terms with a minus sign go on the right."""
-        left = Poly({monomial: c for monomial, c in fact.poly.terms.items() if c > 0})
-        sides = self.term(left, scope), self.term(left - fact.poly, scope)
+        poly = fact.poly
+        if fact.signs == NONZERO and len(poly.terms) == 1 and poly.atoms:  # Exponents add nothing.
+            poly = multiply(atom.content for atom in poly.atoms if atom.kind is not Kind.EXP)
+        sides = self._sides(poly, scope)
         relation = sympy.Rel(*sides, _OPERATORS[fact.signs], evaluate=False)
-        if not left.atoms and sides[1].free_symbols:
+        if sides[0].is_number and not sides[1].is_number:
             return sympy.Ne(*sides[::-1], evaluate=False) if fact.signs == NONZERO else relation.reversed
         return relation
 
@@ -86,11 +107,16 @@ class Writer:
             case Kind.APPLY:
                 return _applied(*atom.head, args)
             case Kind.LOG:
-                return sympy.log(args[0] if args[0].is_nonnegative else sympy.Abs(args[0], evaluate=False))
+                is_plain = self.algebra.sign(atom.args[0]) <= NONNEGATIVE
+                return sympy.log(args[0] if is_plain else sympy.Abs(args[0], evaluate=False))
             case Kind.DELTA:
-                return sympy.KroneckerDelta(args[0], 0)
+                return sympy.KroneckerDelta(*self._sides(atom.args[0], scope))
             case Kind.GROUP:
                 return args[0]
+            case Kind.EXP if (
+                len(logs := [a for a in sympy.Mul.make_args(args[0]) if a.func is sympy.log]) == 1
+            ):
+                return logs[0].args[0] ** (args[0] / logs[0])
         return {Kind.EXP: sympy.exp, Kind.POWER: sympy.Pow, Kind.SIGN: sympy.sign}[atom.kind](*args)
 
     def _naming(

@@ -150,14 +150,14 @@ def _of_binder(algebra: Algebra, atom: Atom, d: Callable[[Poly], Poly]) -> Poly:
     if is_limit(atom) and any(a.kind in (Kind.SIGN, Kind.DELTA) and d(a.args[0]) for a in all_atoms(body)):
         raise Refusal("a derivative of an integral whose integrand jumps")
     result = algebra.total(bound, d(body))
+    if is_limit(atom) and result:
+        algebra.need(Proviso(Property.DOMINATED, (result,)))
     for v in bound:  # Leibniz's rule
         for end, side in zip(v.args, (-1, 1)):
             if end not in INFINITE and (speed := d(end)):
                 others = [u for u in bound if u != v]
                 result += algebra.total(others, _at_end(algebra, body, v, end)) * speed.scaled(side)
                 algebra.need(Proviso(Property.CONTINUOUS, (atom.poly,)))
-    if is_limit(atom) and result:
-        algebra.need(Proviso(Property.DOMINATED, (result,)))
     return result
 
 

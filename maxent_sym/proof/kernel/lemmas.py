@@ -3,14 +3,11 @@
 from collections.abc import Callable
 
 import sympy
-from gmpy2 import mpq
-from sympy.abc import s, t
+from sympy.abc import t
 
-from maxent_sym.proof.kernel import powers
+from maxent_sym.proof.kernel import powers, standard
 from maxent_sym.proof.kernel.algebra import Algebra, Family
 from maxent_sym.proof.kernel.calculus import derivative
-from maxent_sym.proof.kernel.factors import cancels
-from maxent_sym.proof.kernel.reading import FACTORIAL, PI
 from maxent_sym.proof.kernel.rules import Context, Theorem, _derived, assume, require
 from maxent_sym.proof.kernel.statements import (
     Fact,
@@ -21,13 +18,10 @@ from maxent_sym.proof.kernel.statements import (
     definedness,
     free_in,
     is_finite,
-    size,
 )
 from maxent_sym.proof.kernel.terms import (
     ANY,
-    INFINITE,
     INFINITY,
-    NEGATIVE,
     NONNEGATIVE,
     NONZERO,
     NULL,
@@ -38,10 +32,7 @@ from maxent_sym.proof.kernel.terms import (
     Kind,
     Name,
     Poly,
-    Refusal,
-    add,
     all_atoms,
-    constant,
     symbol,
     variable,
 )
@@ -93,17 +84,19 @@ IMPLICIT = Lemma(
 STANDARD_TOTALS = Lemma(
     "Standard sums and integrals",
     Prose(
-        "The sums and integrals of a power of {} times {}, the Gaussian integral and the exponential series "
-        "have their usual values.",
-        (t, sympy.exp(s * t)),
+        "Sums and integrals of powers, the geometric and exponential series, and the exponential, Gaussian and "
+        "gamma integrals have their usual values."
     ),
 )
 LEMMAS = (LOG_BOUND, LINEARITY, LEIBNIZ, CHAIN_RULE, VANISHING, FERMAT, COERCIVE, IMPLICIT, STANDARD_TOTALS)
 
-# The first three of these are built into the normal form and the derivative. Each use leaves a proviso.
-BUILT_IN = {Property.CONVERGES: LINEARITY, Property.DOMINATED: LEIBNIZ, Property.SMOOTH: CHAIN_RULE}
-
-_MAX_DEGREE = 12
+# These are built into the normal form and the derivative. Each use leaves a proviso.
+BUILT_IN = {
+    Property.CONVERGES: LINEARITY,
+    Property.DOMINATED: LEIBNIZ,
+    Property.SMOOTH: CHAIN_RULE,
+    Property.CONTINUOUS: LEIBNIZ,
+}
 
 
 def log_bound(context: Context, a: Poly, b: Poly) -> Theorem:
@@ -259,58 +252,11 @@ def implicit_function(
 
 
 def standard_total(context: Context, total: Atom) -> Theorem:
-    """The value of the total of `v**j * exp(b v + a v**2)` or of `v**j * exp(b v) / v!`, where that converges."""
+    """The value of a total that the table has. It then converges absolutely."""
     require(total.kind is Kind.TOTAL and len(total.head) == 1, "not a single total")
-    algebra = context.algebra
-    (v,), body = algebra.open(total)
-    ((monomial, scale),) = body.terms.items()
-    rest = dict(monomial)
-    degree, over_factorial = rest.pop(v, 0), rest.pop(symbol(FACTORIAL, v.poly), 0)
-    require(
-        degree in range(_MAX_DEGREE) and all(atom.kind is Kind.EXP for atom in rest), "not a standard total"
-    )
-    exponent = add(atom.args[0].scaled(e) for atom, e in rest.items())
-    up, down = (Algebra().substitute(exponent, {v: constant(side)}) for side in (1, -1))
-    a, b = (up + down).scaled(mpq(1, 2)), (up - down).scaled(mpq(1, 2))
-    require(cancels(exponent - b * v.poly - a * v.poly**2), "not a standard total")
-    if not (a or b or over_factorial) and size(v) is not None:
-        value = _total_of_power(v, int(degree))
-    else:  # Each factor v is a derivative by b.
-        blind, rate = Algebra(), symbol(Name(object()))
-        value = _generating_function(context, blind, v, rate.poly, a, b, over_factorial)
-        for _ in range(int(degree)):
-            value = derivative(blind, value, rate)
-        value = algebra.substitute(value, {rate.head[0]: b})
-    return context._conclude(Fact(total.poly - value.scaled(scale), NULL), (), [a, b], lemma=STANDARD_TOTALS)
-
-
-def _generating_function(
-    context: Context, blind: Algebra, v: Atom, rate: Poly, a: Poly, b: Poly, factorial: int
-) -> Poly:
-    (low, high), sign = v.args, context.sign(b)
-    if factorial == -1 and not a and v.is_integer and (low, high) == (ZERO, INFINITY):
-        return powers.exp(blind, powers.exp(blind, rate))
-    require(not factorial, "not a standard total")
-    if a and not v.is_integer and (high, low) == INFINITE and context.sign(a) == NEGATIVE:
-        width = powers.inverse(blind, -a)
-        return powers.power(blind, symbol(PI).poly * width, constant(mpq(1, 2))) * powers.exp(
-            blind, (rate**2 * width).scaled(mpq(1, 4))
-        )
-    decays = (high not in INFINITE or sign == NEGATIVE) and (low not in INFINITE or sign == POSITIVE)
-    if a or not (decays and sign <= NONZERO):
-        raise Refusal("not a standard total")
-    last = ZERO if high in INFINITE else powers.exp(blind, rate * (high + ONE if v.is_integer else high))
-    first = ZERO if low in INFINITE else powers.exp(blind, rate * low)
-    return (last - first) * powers.inverse(blind, powers.exp(blind, rate) - ONE if v.is_integer else rate)
-
-
-def _total_of_power(v: Atom, degree: int) -> Poly:
-    """By the antiderivative or, for a sum, by Bernoulli's polynomial."""
-    low, high = v.args
-    if not v.is_integer:
-        return (high ** (degree + 1) - low ** (degree + 1)).scaled(mpq(1, degree + 1))
-    terms = sympy.Poly(sympy.bernoulli(degree + 1, t) / (degree + 1), t).terms()
-    return add(((high + ONE) ** e - low**e).scaled(mpq(c.p, c.q)) for (e,), c in terms)
+    (v,), body = context.algebra.open(total)
+    result = standard.value(context, v, body)
+    return context._conclude(Fact(total.poly - result, NULL), lemma=STANDARD_TOTALS)
 
 
 def _family(entry: Callable[[Poly], Poly]) -> Family:

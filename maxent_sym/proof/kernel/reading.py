@@ -17,6 +17,7 @@ from maxent_sym.proof.kernel.algebra import Algebra
 from maxent_sym.proof.kernel.statements import Clause, Fact, Property, Proviso, definedness, free_in, size
 from maxent_sym.proof.kernel.terms import (
     ANY,
+    FACTORIAL,
     INFINITE,
     INFINITY,
     NEGATIVE,
@@ -25,6 +26,7 @@ from maxent_sym.proof.kernel.terms import (
     NONZERO,
     NULL,
     ONE,
+    PI,
     POSITIVE,
     Atom,
     Name,
@@ -41,8 +43,6 @@ from maxent_sym.proof.kernel.terms import (
 Scope = Mapping[Basic, Atom]  # the symbols that stand for variables
 
 RELATIONS = {"==": NULL, "!=": NONZERO, "<": NEGATIVE, "<=": NONPOSITIVE, ">": POSITIVE, ">=": NONNEGATIVE}
-PI = Name(sympy.pi, signs=POSITIVE)
-FACTORIAL = Name(sympy.factorial, integer=True, signs=POSITIVE)
 
 _MAX_ORDER = 64
 _u = sympy.Dummy("u")
@@ -155,7 +155,7 @@ class Reader:
                     lambda a, b: (a + b + powers.absolute(algebra, a - b).scaled(side)).scaled(mpq(1, 2)),
                     map(part, expression.args),
                 )
-            case sympy.Function() if all(isinstance(arg, Expr) for arg in expression.args):
+            case sympy.Function() if _is_plain_call(expression):
                 return self._call(algebra, expression.func, [part(arg) for arg in expression.args])
             case sympy.UnevaluatedExpr():
                 return part(expression.args[0])
@@ -257,6 +257,11 @@ def _power(algebra: Algebra, base: Poly, exponent: Poly) -> Poly:
     elif (signs := (NONZERO if number < 0 else ANY) & (ANY if exponent.is_integer else NONNEGATIVE)) != ANY:
         algebra.need(Fact(base, signs))
     return powers.power(algebra, base, exponent)
+
+
+def _is_plain_call(call: Expr) -> bool:
+    """Not `Piecewise`, say, nor an integral transform, which binds a symbol."""
+    return all(isinstance(arg, Expr) and arg.free_symbols <= call.free_symbols for arg in call.args)
 
 
 def _weighted_log(expression: Expr) -> tuple[Expr, Expr, Expr] | None:

@@ -108,6 +108,10 @@ def generalise(theorem: Theorem, *bound: Atom) -> Theorem:
     return _derived(fact._replace(over=(*bound, *fact.over)), [theorem], bound=bound)
 
 
+def for_all(theorem: Theorem) -> Theorem:
+    return generalise(theorem, *variables_in(theorem.variables)) if theorem.variables else theorem
+
+
 def abstract(theorem: Theorem, *names: Name) -> Theorem:
     """The theorem for all values of some names. What it assumes about them becomes its premises."""
     premises = frozenset(a for a in theorem.assumptions if not free_in(a).isdisjoint(names))

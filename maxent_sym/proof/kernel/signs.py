@@ -6,15 +6,20 @@ from collections.abc import Iterator
 from functools import reduce
 from typing import TYPE_CHECKING
 
+from flint import arb, fmpq
+
+from maxent_sym.model.precision import precision
 from maxent_sym.proof.kernel import powers
 from maxent_sym.proof.kernel.factors import cancels, factorise
 from maxent_sym.proof.kernel.statements import gaps, size
 from maxent_sym.proof.kernel.terms import (
     ANY,
+    NEGATIVE,
     NONNEGATIVE,
     NONZERO,
     NULL,
     ONE,
+    PI,
     POSITIVE,
     Atom,
     Kind,
@@ -29,6 +34,8 @@ if TYPE_CHECKING:
     from maxent_sym.proof.kernel.algebra import Algebra
 
 _MAX_TERMS_FOR_FACTS = 60
+_BITS = 512
+_ON_BALLS = {Kind.EXP: arb.exp, Kind.LOG: lambda ball: abs(ball).log(), Kind.GROUP: arb}
 
 
 def of_number(value: Rational) -> Signs:
@@ -70,6 +77,10 @@ def bounds(algebra: Algebra, poly: Poly) -> Iterator[Signs]:
     yield _termwise(algebra, poly) if atom is None else _of_atom(algebra, atom)
     if len(poly.terms) <= _MAX_TERMS_FOR_FACTS:
         yield from _by_facts(algebra, poly, depth=1 if len(poly.terms) <= 4 else 0)
+    if poly.free <= {PI}:
+        with precision(_BITS):
+            ball = _enclosure(poly)
+        yield ANY if ball is None else POSITIVE if ball > 0 else NEGATIVE if ball < 0 else ANY
     if len(poly.terms) > 1:
         yield NULL if cancels(poly) else ANY
         yield of_factors(algebra, *factorise(poly))
@@ -96,6 +107,9 @@ def _of_atom(algebra: Algebra, atom: Atom) -> Signs:
         case Kind.APPLY:
             name, orders = atom.head
             return ANY if algebra.blind or any(orders) else name.signs
+        case Kind.VARIABLE if size(atom) is not None:  # It is a weighted mean of its ends.
+            low, high = map(algebra.sign, atom.args)
+            return plus(low, high) | (low | high if atom.is_integer else frozenset())
         case Kind.EXP:
             return POSITIVE
         case Kind.DELTA:
@@ -141,3 +155,20 @@ def _known(algebra: Algebra, monomial: Monomial) -> Iterator[tuple[Poly, Signs]]
             yield from ((gap, inside) for gap in gaps(low, high, atom.poly))
     elif atom is not None and atom.is_integer and algebra.sign(atom.poly) == POSITIVE:
         yield atom.poly - ONE, NONNEGATIVE
+
+
+def _enclosure(poly: Poly) -> arb | None:
+    """A ball that holds a constant."""
+    total = arb(0)
+    for monomial, coefficient in poly.terms.items():
+        value = arb(fmpq(*map(int, coefficient.as_integer_ratio())))
+        for atom, exponent in monomial:
+            if atom.kind is Kind.APPLY and not atom.args:
+                factor = arb.pi()
+            elif atom.kind in _ON_BALLS and (inner := _enclosure(atom.args[0])) is not None:
+                factor = _ON_BALLS[atom.kind](inner)
+            else:
+                return None
+            value *= factor ** arb(fmpq(*map(int, exponent.as_integer_ratio())))
+        total += value
+    return total

@@ -68,10 +68,20 @@ def product_over(algebra: Algebra, bound: Atom, body: Poly) -> Poly:
         return multiply(
             _at(algebra, bound, body, bound.args[0] + constant(k)) for k in range(int(length.number))
         )
+    if not algebra.sign(length) <= NONZERO:
+        algebra.need(*definedness(body))
     if algebra.sign(body) == POSITIVE:
         return powers.exp(algebra, total(algebra, bound, powers.log(algebra, body)))
     if bound not in body.free:
         return powers.power(algebra, body, length)
+    if len(body.terms) == 1 and body.atom is None:
+        ((monomial, coefficient),) = body.terms.items()
+        if all(exponent.denominator == 1 for _, exponent in monomial):
+            parts = (
+                powers.power(algebra, product_over(algebra, bound, a.content), constant(e))
+                for a, e in monomial
+            )
+            return multiply(parts) * powers.power(algebra, constant(coefficient), length)
     (canonical,), body = _renamed(algebra, [bound], body)
     return Atom(Kind.PRODUCT, (canonical,), body).poly
 

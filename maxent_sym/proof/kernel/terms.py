@@ -16,6 +16,7 @@ from threading import RLock
 from typing import Any, NamedTuple
 from weakref import WeakValueDictionary
 
+import sympy
 from gmpy2 import mpq
 
 Rational = Any  # an int or an mpq
@@ -353,3 +354,5 @@ def product(powers: Mapping[Atom, Rational], coefficient: Rational = 1) -> Poly:
 ZERO, ONE = constant(0), constant(1)
 INFINITY = symbol(Name("oo")).poly  # Only ever the end of a range.
 INFINITE = (INFINITY, -INFINITY)
+PI = Name(sympy.pi, signs=POSITIVE)
+FACTORIAL = Name(sympy.factorial, integer=True, signs=POSITIVE)

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 
 from maxent_sym.proof.kernel.lemmas import standard_total
-from maxent_sym.proof.kernel.rules import Context, Theorem, generalise
+from maxent_sym.proof.kernel.rules import Context, Theorem, for_all
 from maxent_sym.proof.kernel.statements import Fact, is_limit
 from maxent_sym.proof.kernel.sums import subsets
 from maxent_sym.proof.kernel.terms import (
@@ -26,7 +26,7 @@ def standard_values(context: Context, poly: Poly) -> Iterator[Theorem]:
     """The value of each standard total in the term."""
     for total in dict.fromkeys(_totals(context, poly)):
         with suppress(Refusal):
-            yield generalise(standard_total(context, total), *variables_in(total.free))
+            yield for_all(standard_total(context, total))
 
 
 def signs_as_written(context: Context, hints: Hints) -> Iterator[Theorem]:
@@ -34,17 +34,15 @@ def signs_as_written(context: Context, hints: Hints) -> Iterator[Theorem]:
     for v, body in hints:
         if len(body.terms) > 1 and (signs := context.sign(body)) not in (ANY, NONZERO):
             with suppress(Refusal):
-                theorem = context.total(context.deduce(Fact(body, signs)), v)
-                yield generalise(theorem, *variables_in(theorem.variables))
+                yield for_all(context.total(context.deduce(Fact(body, signs)), v))
 
 
 def single_terms(context: Context, poly: Poly) -> Iterator[Theorem]:
     """No term of a sum of positive terms exceeds it. So a probability is at most 1."""
-    shown = [total for total in _totals(context, poly) if not variables_in(total.free)]
-    for total in dict.fromkeys(normalised(context) + shown):
+    for total in dict.fromkeys((*normalised(context), *_totals(context, poly))):
         (v, *others), body = context.algebra.open(total)
         if not (others or is_limit(total)) and (signs := context.sign(body)) <= NONNEGATIVE:
-            yield generalise(context.one_term(context.deduce(Fact(body, signs)), v), v)
+            yield for_all(context.one_term(context.deduce(Fact(body, signs)), v))
 
 
 def summed_equations(context: Context, equations: Sequence[Theorem], poly: Poly) -> Iterator[Theorem]:

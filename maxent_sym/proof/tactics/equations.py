@@ -55,7 +55,17 @@ def using(premises: Iterable[Theorem], preference: Preference = compound_first) 
 
 def extended(context: Context, premise: Theorem) -> Context:
     wider = Context([*context.premises, premise], context.rewrites)
-    return rewriting(wider, premise) if premise.fact.signs == NULL else wider
+    if premise.fact.signs == NULL:
+        return rewriting(wider, premise)
+    # With its sign known, an atom whose square is 1 has one value.
+    for value in (ONE, -ONE) if premise.poly.atom and wider.algebra.simplify(premise.poly**2) == ONE else ():
+        gap, other = premise.poly - value, premise.poly + value
+        if wider.sign(other) <= NONZERO:
+            zero = wider.deduce(Fact(gap * other, NULL))
+            return rewriting(
+                wider, wider.deduce(Fact(gap, NULL), [(powers.inverse(wider.algebra, other), zero)])
+            )
+    return wider
 
 
 def opened(context: Context, theorem: Theorem) -> tuple[list[Atom], Theorem]:
@@ -86,6 +96,8 @@ def rewriting(context: Context, equation: Theorem, preference: Preference = comp
             solved, lead = inner.deduce(Fact(atom.args[0] - powers.exp(algebra, value), NULL)), atom.args[0]
     # What is known of the atom passes to its value.
     known = [context.deduce(Fact(lead, signs))] if (signs := algebra.sign(lead)) not in (ANY, NULL) else []
+    if known and degree > 1 and signs <= NONZERO:
+        known.append(Context(known).deduce(Fact(atom.content, NONZERO)))
     (head,) = lead.terms
     premises = [*context.premises, *(generalise(theorem, *bound) for theorem in known)]
     return Context(premises, [*context.rewrites, (generalise(solved, *bound), head)])

@@ -6,6 +6,7 @@ from functools import partial
 from gmpy2 import mpq
 
 from maxent_sym.proof.kernel import powers
+from maxent_sym.proof.kernel.factors import cancels
 from maxent_sym.proof.kernel.lemmas import log_bound
 from maxent_sym.proof.kernel.rules import Context, Theorem, require
 from maxent_sym.proof.kernel.statements import Fact, size
@@ -218,9 +219,10 @@ def _hypotheses(context: Context, poly: Poly) -> Iterator[Plan]:
 
 def _multiples(context: Context, poly: Poly, gap: Poly) -> list[Poly]:
     """The few multipliers, none negative, with which `gap` cancels most of the goal."""
-    ratios = (quotient(context, mine, its) for mine in terms(poly)[:24] for its in terms(gap)[:24])
+    pairs = [(poly, gap), *((mine, its) for mine in terms(poly)[:24] for its in terms(gap)[:24])]
+    ratios = (quotient(context, *pair) for pair in pairs)
     upright = [ratio for ratio in dict.fromkeys(filter(None, ratios)) if context.sign(ratio) <= NONNEGATIVE]
-    left = {ratio: len((poly - ratio * gap).terms) for ratio in upright}
+    left = {ratio: 0 if cancels(poly - ratio * gap) else len((poly - ratio * gap).terms) for ratio in upright}
     return sorted((ratio for ratio in upright if left[ratio] <= len(poly.terms)), key=left.__getitem__)[:2]
 
 

@@ -1,6 +1,6 @@
 """A bounded search for a proof: term by term, by cases, or by taking known inequalities out of the goal."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
@@ -30,7 +30,7 @@ from maxent_sym.proof.tactics.equations import extended
 from maxent_sym.proof.tactics.moves import Hints, Plan, moves
 from maxent_sym.proof.tactics.summands import gather, normalised, probes, quotient, sections, totals
 
-_MAX_DEPTH = 4
+MAX_DEPTH = 4
 _MAX_GOALS = 250
 
 
@@ -41,8 +41,8 @@ class Search:
     hints: Hints = ()
     goals_left: int = _MAX_GOALS
 
-    def plan(self, context: Context, goal: Fact) -> Plan | None:
-        return next(filter(None, (self._plan(context, goal, depth) for depth in range(_MAX_DEPTH + 1))), None)
+    def plan(self, context: Context, goal: Fact, depths: Iterable[int] = range(MAX_DEPTH + 1)) -> Plan | None:
+        return next(filter(None, (self._plan(context, goal, depth) for depth in depths)), None)
 
     def _plan(self, context: Context, goal: Fact, depth: int) -> Plan | None:
         if context.algebra.holds(goal):
@@ -158,6 +158,11 @@ def _pivots(context: Context, goal: Fact) -> list[Poly]:
             found += (
                 part for part, e in parts if atom.kind is not Kind.GROUP or e % 2 == 0 or goal.signs != NULL
             )
+    # An atom whose square is known, such as a spin, takes few values.
+    squared = {
+        atom.head[0] for _, head in context.rewrites for atom, e in head if e == 2 and atom.kind is Kind.APPLY
+    }
+    found += (a.poly for a in all_atoms(goal.poly) if a.kind is Kind.APPLY and a.head[0] in squared)
     free = set(variables_in(goal.poly.free))
     return [
         p for p in dict.fromkeys(found) if free.issuperset(variables_in(p.free)) and len(context.sign(p)) > 1

@@ -4,10 +4,9 @@ from typing import NamedTuple
 
 from sympy import Basic, Gt, Symbol, exp, log
 
-from maxent_sym.proof.calculation import for_all
 from maxent_sym.proof.kernel import lemmas
 from maxent_sym.proof.kernel.algebra import Algebra
-from maxent_sym.proof.kernel.rules import Theorem, assume
+from maxent_sym.proof.kernel.rules import Theorem, assume, for_all
 from maxent_sym.proof.kernel.statements import Fact
 from maxent_sym.proof.kernel.terms import NONNEGATIVE, ONE, POSITIVE
 from maxent_sym.proof.verdict import Chain

@@ -4,8 +4,7 @@ from typing import NamedTuple
 
 from sympy import Ge, IndexedBase, Le, Symbol, log
 
-from maxent_sym.proof.calculation import for_all
-from maxent_sym.proof.kernel.rules import Theorem, abstract
+from maxent_sym.proof.kernel.rules import Theorem, abstract, for_all
 from maxent_sym.proof.verdict import Chain, Result
 from maxent_sym.symbolic.formulations import Omega, i, j, k, l, lam, mu, p
 from maxent_sym.symbolic.theorem.divergence import coincide, divergence, down_to_zero, each_term_zero

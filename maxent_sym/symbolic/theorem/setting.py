@@ -9,10 +9,10 @@ import sympy
 from sympy import Basic, Derivative, Eq, Expr, Function, IndexedBase, Integral, Sum, Symbol
 from sympy.core.function import AppliedUndef
 
-from maxent_sym.proof.calculation import Calculation, for_all
+from maxent_sym.proof.calculation import Calculation
 from maxent_sym.proof.kernel.algebra import Algebra, Family
 from maxent_sym.proof.kernel.reading import Reader
-from maxent_sym.proof.kernel.rules import Context, Theorem, assume
+from maxent_sym.proof.kernel.rules import Context, Theorem, assume, for_all
 from maxent_sym.proof.kernel.statements import Fact, Schema
 from maxent_sym.proof.kernel.terms import ONE, Atom, Name, Poly, variable
 from maxent_sym.proof.tactics.equations import using

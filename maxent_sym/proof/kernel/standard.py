@@ -1,0 +1,161 @@
+"""The table behind the lemma on standard sums and integrals. Each entry checks the signs that make it converge."""
+
+from typing import NamedTuple
+
+import sympy
+from gmpy2 import mpq
+from sympy.polys.appellseqs import bernoulli_poly
+
+from maxent_sym.proof.kernel import powers
+from maxent_sym.proof.kernel.algebra import Algebra
+from maxent_sym.proof.kernel.calculus import derivative
+from maxent_sym.proof.kernel.reading import Reader
+from maxent_sym.proof.kernel.rules import Context, require
+from maxent_sym.proof.kernel.statements import size
+from maxent_sym.proof.kernel.terms import (
+    FACTORIAL,
+    INFINITE,
+    INFINITY,
+    NEGATIVE,
+    NONNEGATIVE,
+    NONZERO,
+    ONE,
+    PI,
+    POSITIVE,
+    ZERO,
+    Atom,
+    Kind,
+    Name,
+    Poly,
+    Rational,
+    add,
+    constant,
+    is_natural,
+    symbol,
+    term,
+)
+
+_MAX_DEGREE = 12
+_UNKNOWN = "a total that is not in the table"
+
+
+class _Summand(NamedTuple):
+    """`v**degree * |v|**s * base**v * exp(b v + a v**2) * v!**factorial`."""
+
+    degree: Rational
+    s: Poly
+    base: Poly
+    b: Poly
+    a: Poly
+    factorial: Rational
+
+
+def value(context: Context, v: Atom, body: Poly) -> Poly:
+    """The total of a monomial over `v`."""
+    form = _summand(v, body)
+    if v.is_integer:
+        require(form.degree in range(_MAX_DEGREE) and not (form.a or form.s), _UNKNOWN)
+        return _series(context, v, form)
+    require(form.base == ONE and not form.factorial, _UNKNOWN)
+    order = form.s + constant(form.degree + 1)
+    if not (form.a or form.b):
+        return _of_power(context, *v.args, order, not form.s and is_natural(form.degree))
+    if v.args == (ZERO, INFINITY) and not (form.a and form.b):
+        return _gamma(context, order, *((-form.a, 2) if form.a else (-form.b, 1)))
+    require(form.degree in range(_MAX_DEGREE) and not form.s, _UNKNOWN)
+    return _of_exponential(context, *v.args, form)
+
+
+def _summand(v: Atom, body: Poly) -> _Summand:
+    require(list(body.terms.values()) == [1], _UNKNOWN)
+    rest, base = dict(*body.terms), ONE
+    degree, factorial = rest.pop(v, 0), rest.pop(symbol(FACTORIAL, v.poly), 0)
+    parts = {(Atom(Kind.LOG, None, v.poly), 1): ZERO, (v, 1): ZERO, (v, 2): ZERO}
+    for atom, exponent in rest.items():
+        if (
+            atom.kind is Kind.POWER
+            and atom.args[1] == v.poly
+            and exponent == 1
+            and v not in atom.args[0].free
+        ):
+            base *= atom.args[0]
+            continue
+        require(atom.kind is Kind.EXP, _UNKNOWN)
+        (monomial,) = atom.args[0].terms
+        varying, *others = (power for power in monomial if v in power[0].free)
+        require(varying in parts and not others, _UNKNOWN)
+        parts[varying] += term(monomial - {varying}, exponent)
+    s, b, a = parts.values()
+    return _Summand(degree, s, base, b, a, factorial)
+
+
+def _series(context: Context, v: Atom, form: _Summand) -> Poly:
+    """Bernoulli's polynomial, or the geometric or exponential series. A factor `v` is the operator `z d/dz`."""
+    (low, high), blind, z = v.args, Algebra(), symbol(Name(object()))
+    ratio = form.base * powers.exp(context.algebra, form.b)
+    if form.factorial:
+        require(form.factorial == -1 and v.args == (ZERO, INFINITY), _UNKNOWN)
+        result = powers.exp(blind, z.poly)
+    elif ratio == ONE:
+        require(size(v) is not None, _UNKNOWN)
+        bernoulli = bernoulli_poly(int(form.degree) + 1, polys=True).quo_ground(int(form.degree) + 1)
+        return add(((high + ONE) ** e - low**e).scaled(mpq(c.p, c.q)) for (e,), c in bernoulli.terms())
+    else:
+        margins = (ONE - ratio, ONE + ratio) if high in INFINITE else ()
+        require(all(context.sign(margin) == POSITIVE for margin in margins), _UNKNOWN)
+        require(low not in INFINITE and context.sign(low) <= NONNEGATIVE, _UNKNOWN)
+        require(context.sign(ONE - ratio) <= NONZERO, _UNKNOWN)
+        last = ZERO if high in INFINITE else powers.power(blind, z.poly, high + ONE)
+        result = (powers.power(blind, z.poly, low) - last) * powers.inverse(blind, ONE - z.poly)
+    for _ in range(int(form.degree)):
+        result = z.poly * derivative(blind, result, z)
+    return context.algebra.substitute(result, {z.head[0]: ratio})
+
+
+def _of_power(context: Context, low: Poly, high: Poly, order: Poly, is_polynomial: bool) -> Poly:
+    """The integral of `v**(order - 1)`."""
+    algebra, sign = context.algebra, context.sign(order)
+
+    def antiderivative(end: Poly) -> Poly:
+        if (end == INFINITY and sign == NEGATIVE) or (end == ZERO and sign == POSITIVE):
+            return ZERO
+        require(end not in INFINITE and (is_polynomial or context.sign(end) == POSITIVE), _UNKNOWN)
+        require(not order or sign <= NONZERO, _UNKNOWN)
+        return (
+            powers.power(algebra, end, order) * powers.inverse(algebra, order)
+            if order
+            else powers.log(algebra, end)
+        )
+
+    return antiderivative(high) - antiderivative(low)
+
+
+def _gamma(context: Context, order: Poly, rate: Poly, degree: int) -> Poly:
+    """The integral of `v**(order - 1) * exp(-rate * v**degree)` over the positive reals."""
+    require(
+        context.sign(order) == context.sign(rate) == POSITIVE and abs(order.offset) <= _MAX_DEGREE, _UNKNOWN
+    )
+    order = order.scaled(mpq(1, degree))
+    if (number := order.number) is None:
+        gamma = symbol(Name(sympy.gamma), order).poly
+    else:
+        gamma = Reader().read(sympy.gamma(sympy.Rational(*map(int, number.as_integer_ratio())))).poly
+    return (gamma * powers.power(context.algebra, rate, -order)).scaled(mpq(1, degree))
+
+
+def _of_exponential(context: Context, low: Poly, high: Poly, form: _Summand) -> Poly:
+    """The Gaussian integral, or that of an exponential. A factor `v` is the operator `d/db`."""
+    blind, b, sign = Algebra(), symbol(Name(object())), context.sign(form.b)
+    if form.a:
+        require((high, low) == INFINITE and context.sign(form.a) == NEGATIVE, _UNKNOWN)
+        width = powers.inverse(blind, -form.a)
+        root = powers.power(blind, symbol(PI).poly * width, constant(mpq(1, 2)))
+        result = root * powers.exp(blind, (b.poly**2 * width).scaled(mpq(1, 4)))
+    else:
+        decays = (high not in INFINITE or sign == NEGATIVE) and (low not in INFINITE or sign == POSITIVE)
+        require(decays and sign <= NONZERO, _UNKNOWN)
+        first, last = (ZERO if end in INFINITE else powers.exp(blind, b.poly * end) for end in (low, high))
+        result = (last - first) * powers.inverse(blind, b.poly)
+    for _ in range(int(form.degree)):
+        result = derivative(blind, result, b)
+    return context.algebra.substitute(result, {b.head[0]: form.b})
