@@ -7,7 +7,7 @@ Multipliers of the features are called coefficients: `lambda = C' coefficients`.
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 from flint import arb, arb_mat, arb_poly, ctx
 
@@ -62,6 +62,9 @@ class Scaled:
     def multipliers(self, coefficients: Sequence[arb]) -> list[arb]:
         return [frame.scale * each for frame, each in zip(self.frames, coefficients, strict=True)]
 
+    def coefficients(self, multipliers: Sequence[arb]) -> list[arb]:
+        return [each / frame.scale for frame, each in zip(self.frames, multipliers, strict=True)]
+
     @cached_property
     def matrix(self) -> arb_mat:
         matrix = arb_mat(len(self.frames), len(self.frames))
@@ -95,6 +98,10 @@ class Chebyshev:
     def multipliers(self, coefficients: Sequence[arb]) -> list[arb]:
         return (arb_mat(1, len(coefficients), coefficients) * self.matrix).entries()
 
+    def coefficients(self, multipliers: Sequence[arb]) -> list[arb]:
+        terms = in_chebyshev(self.in_frame(multipliers))[1:]
+        return terms + [arb(0)] * (len(self.orders) - len(terms))
+
     @property
     def matrix(self) -> arb_mat:
         return self._affine[0]
@@ -127,3 +134,19 @@ Basis = Scaled | Chebyshev
 
 def column(values: Sequence[arb]) -> arb_mat:
     return arb_mat(len(values), 1, values)
+
+
+def in_chebyshev(polynomial: arb_poly) -> list[arb]:
+    """The coefficients of `T_0, T_1, ...` in the polynomial."""
+    terms = polynomial.coeffs() or [arb(0)]
+    return (arb_mat([terms]) * _powers_in_chebyshev(len(terms))).entries()
+
+
+@lru_cache(64)
+def _powers_in_chebyshev(size: int) -> arb_mat:
+    """Row n holds the Chebyshev coefficients of `t**n`, exactly."""
+    matrix = arb_mat(size, size)
+    for n in range(size):
+        for k in range(n % 2, n + 1, 2):
+            matrix[n, k] = arb((math.comb(n, (n - k) // 2), (k > 0) - n))
+    return matrix

@@ -32,8 +32,12 @@ def refutes(problem: Problem, combination: Combination) -> bool:
     """Whether the combination is never negative on the support, and has a negative mean under the targets."""
     if problem.is_finite:
         return witness.refutes(witness.whole(problem).problem, combination)
-    if isinstance(problem.support, sympy.ProductSet) or sign(combination.greatest_mean(problem)) >= 0:
+    if sign(combination.greatest_mean(problem)) >= 0:
         return False
+    if isinstance(problem.support, sympy.ProductSet):
+        from maxent_sym.numeric import box_sign
+
+        return box_sign.is_nonnegative(problem, combination)
     return is_nonnegative(problem, combination)
 
 

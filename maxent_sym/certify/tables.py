@@ -11,6 +11,7 @@ from flint import arb, arb_mat, arb_poly, ctx, fmpz_mat, fmpz_poly
 from maxent_sym.certify.basis import Basis, Chebyshev, Frame, Scaled, column
 from maxent_sym.errors import InputError
 from maxent_sym.model.balls import largest, objects
+from maxent_sym.model.column import Column
 from maxent_sym.model.evaluation import ball, balls
 from maxent_sym.model.precision import precision
 from maxent_sym.model.problem import Problem
@@ -35,9 +36,7 @@ def basis_for(problem: Problem, *, chebyshev: bool = True) -> Basis:
     if chebyshev and has_all_powers(problem):
         assert problem.orders
         points = problem.support.columns[0]
-        extremes = (
-            points.take([points.floats.argmin(), points.floats.argmax()]) if points.is_machine else points
-        )
+        extremes = Column(points.in_order[[0, -1]]) if points.is_machine else points
         return Chebyshev(_frame(lambda: balls(extremes.scalars), problem.variables[0]), problem.orders)
     observables = [each.observable for each in problem.constraints]
     return Scaled(tuple(_frame(lambda f=f: balls(tabulate(problem, f)), f) for f in observables))
@@ -135,7 +134,7 @@ class ValueTable:
         pairs = list(zip(multipliers, self.basis.frames, strict=True))
         with precision(ctx.prec + self.basis.loss):
             constant = sum((each * frame.centre for each, frame in pairs), arb(0))
-            return self.combine([each / frame.scale for each, frame in pairs]) + constant
+            return self.combine(self.basis.coefficients(multipliers)) + constant
 
     def sums(self, weights: Array, order: int) -> tuple[Array, Array]:
         first = objects((self._matrix * column(weights.tolist())).entries())

@@ -6,7 +6,7 @@ from typing import Any
 import mpmath
 import numpy as np
 from flint import arb, fmpq
-from mpmath.libmp import from_man_exp
+from mpmath.libmp import MPZ
 from numpy.typing import NDArray
 
 
@@ -18,7 +18,8 @@ def objects(values: Any) -> NDArray[Any]:
 def to_mpf(value: arb, context: Any = mpmath.mp) -> Any:
     """The midpoint, with all its bits whatever the context's precision."""
     mantissa, exponent = value.mid().man_exp()
-    return context.make_mpf(from_man_exp(int(mantissa), int(exponent)))
+    odd = MPZ(int(abs(mantissa)))  # Arb keeps its mantissas odd, as mpmath requires.
+    return context.make_mpf((int(mantissa < 0), odd, int(exponent), odd.bit_length()))
 
 
 def from_mpf(value: Any) -> arb:

@@ -45,6 +45,11 @@ class Column(Sequence[Expr]):
         return self._values.astype(float, copy=False)
 
     @cached_property
+    def in_order(self) -> NDArray[np.float64]:
+        """The floats, sorted."""
+        return self.floats if (self.floats[1:] >= self.floats[:-1]).all() else np.sort(self.floats)
+
+    @cached_property
     def free_symbols(self) -> set[Expr]:
         return set() if self.is_machine else set().union(*(value.free_symbols for value in self._values))
 

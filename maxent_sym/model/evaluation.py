@@ -71,7 +71,7 @@ def ball(number: Any) -> arb:
     if not isinstance(number, Expr):
         return arb(number)
     if number.is_Rational:
-        return arb(fmpq(number.p, number.q))
+        return arb(number.p) / number.q
     bits, extra = ctx.prec, 16
     while True:
         with precision(bits + extra):

@@ -4,6 +4,7 @@ import numbers
 import re
 from collections.abc import Mapping
 from decimal import Decimal
+from fractions import Fraction
 from typing import Any
 
 import numpy as np
@@ -89,6 +90,8 @@ def _decimal(value: Any) -> Decimal | None:
 def _convert(value: Any, names: Mapping[str, Expr]) -> Any:
     if isinstance(value, Rational):
         return value
+    if type(value) is Fraction and value.denominator > 1:
+        return Rational.from_coprime_ints(int(value.numerator), int(value.denominator))
     if isinstance(value, numbers.Integral | np.bool_):
         return sympy.Integer(int(value))
     if (decimal := _decimal(value)) is not None:

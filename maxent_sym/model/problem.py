@@ -1,7 +1,7 @@
 """A maximum-entropy problem, checked and made exact at the door."""
 
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence, Sized
 from dataclasses import dataclass, field, replace
 from functools import cache, cached_property
 from numbers import Integral
@@ -43,7 +43,7 @@ class Constraint:
 
     @property
     def is_range(self) -> bool:
-        return self.low != self.high
+        return self.low is not self.high and self.low != self.high
 
     @property
     def name(self) -> str:
@@ -247,7 +247,7 @@ class _Scope:
             raise InputError(f"For E[{quoted(label or observable)}]: {error}") from None
 
     def bounds(self, target: Any) -> tuple[Expr, Expr, Expr]:
-        if not isinstance(target, tuple | list | sympy.Tuple) and np.ndim(target) == 0:
+        if isinstance(target, str) or not getattr(target, "ndim", isinstance(target, Sized)):
             low = high = exact(
                 target[()] if isinstance(target, np.ndarray) else target, "The target", self.parameters
             )
@@ -267,6 +267,8 @@ class _Scope:
         return low, high, half_unit
 
     def observable(self, given: Any, what: str) -> Observable:
+        if isinstance(given, sympy.Pow) and given.base in self.variables and given.exp.is_Integer:
+            return given
         if isinstance(given, Iterable) and not isinstance(given, str | Mapping | set):
             if not isinstance(self.support, Points):
                 raise InputError(
@@ -286,8 +288,6 @@ class _Scope:
             raise InputError(f"{error} {self.variables_note()}") from None
         if not isinstance(value, Expr | Boolean):
             return exact(value, what)
-        if value.is_Pow and value.base in self.variables and value.exp.is_Integer:
-            return value
         expression = without_floats(as_number(value))
         for symbol in expression.free_symbols:
             if str(symbol) not in by_name:

@@ -204,11 +204,12 @@ def _check_size(size: int) -> None:
 
 def _check_distinct(points: Points) -> None:
     if points.columns and all(column.is_machine for column in points.columns):
-        keys = np.array([column.floats for column in points.columns])
-        if (keys[0, 1:] > keys[0, :-1]).all():
-            return
-        keys = np.sort(keys) if len(keys) == 1 else keys[:, np.lexsort(keys)]
-        twins = keys[:, 1:][:, (keys[:, 1:] == keys[:, :-1]).all(axis=0)]
+        if len(points.columns) == 1:
+            keys = points.columns[0].in_order[None]
+        else:
+            keys = np.array([column.floats for column in points.columns])
+            keys = keys[:, np.lexsort(keys)]
+        twins = keys[:, np.flatnonzero((keys[:, 1:] == keys[:, :-1]).all(axis=0))]
         repeated = [", ".join(f"{value:.15g}" for value in twin) for twin in twins.T[:1]]
     else:
         try:

@@ -31,6 +31,8 @@ class Arithmetic(NamedTuple):
     """Solves a positive definite system, or returns None if rounding has made it singular."""
     from_balls: Callable[[Any], Array]
     to_balls: Callable[[Array], list[arb]]
+    centre: Callable[[Any], Any] = lambda number: number
+    """A ball's midpoint. Balls that overlap compare as neither less nor greater, which misleads a search."""
 
 
 def _solve_floats(matrix: Array, vector: Array) -> Array | None:
@@ -77,6 +79,7 @@ BALLS = Arithmetic(
     _solve_balls,
     lambda balls: objects(each.mid() for each in balls),
     lambda values: [arb(each).mid() for each in values],
+    arb.mid,
 )
 MPMATH = Arithmetic(
     np.frompyfunc(_MP.exp, 1, 1),

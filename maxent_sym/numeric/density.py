@@ -11,9 +11,8 @@ from collections import Counter
 from functools import partial
 
 import sympy
-from flint import arb, arb_mat, ctx, fmpq
+from flint import arb, ctx, fmpq
 
-from maxent_sym.certify.basis import column
 from maxent_sym.certify.infinite.charts import typical
 from maxent_sym.certify.infinite.integrand import Integrand
 from maxent_sym.certify.infinite.maximiser import tilt_for
@@ -140,10 +139,9 @@ def _starts(setting: Setting) -> list[list[arb]]:
     exact = {c.observable for c in problem.constraints if not c.is_range}
     if not set(normal) <= exact or sign(problem.support.sup - problem.support.inf - 12 * spread) < 0:
         return [zero, zero]
-    with precision(ctx.prec + 2 * setting.basis.loss):
-        multipliers = column([ball(normal.get(c.observable, sympy.S.Zero)) for c in problem.constraints])
-        change: arb_mat = setting.basis.matrix.transpose()
-        return [zero, change.solve(multipliers, algorithm="approx").mid().entries()]
+    with precision(ctx.prec + setting.basis.loss):
+        multipliers = [ball(normal.get(c.observable, sympy.S.Zero)) for c in problem.constraints]
+        return [zero, [each.mid() for each in setting.basis.coefficients(multipliers)]]
 
 
 def _first_cut(setting: Setting) -> tuple[list[Panel], list[Panel]]:

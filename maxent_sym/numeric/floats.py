@@ -17,7 +17,7 @@ from maxent_sym.numeric.newton import Descent, Stop, exponents_at, weigh
 from maxent_sym.numeric.ranges import descend
 from maxent_sym.symbolic.equations import Formulation
 
-_COARSE_POINTS = 2000
+_COARSE_POINTS = 1000
 _MAX_STEPS = 80
 _MAX_NOISE = 4096 * EPSILON
 
@@ -29,6 +29,8 @@ class FloatGrid(NamedTuple):
     """The error in `t` for Chebyshev features. Otherwise the error in each feature."""
     weight_noise: Array
     """The error in the log weights."""
+    sample: Grid | None = None
+    """A thousand points or so that stand for many, to start from."""
 
 
 class Estimate(NamedTuple):
@@ -36,6 +38,8 @@ class Estimate(NamedTuple):
 
     coefficients: Floats
     errors: Floats
+    covariance: Floats
+    """How the errors go together. A multiplier's error is often far below the sum of its coefficients'."""
     means: Floats
     probabilities: Floats
     dual: float
@@ -60,7 +64,28 @@ def float_grid(problem: Problem) -> FloatGrid:
             return FloatGrid(basis, grid._replace(log_weights=log_weights), EPSILON, weight_noise)
         basis, features, noise = found
         lows, highs = map(FLOATS.from_balls, target_box(problem, basis))
-    return FloatGrid(basis, Grid(FLOATS, features, log_weights, lows, highs, EPSILON), noise, weight_noise)
+    grid = Grid(FLOATS, features, log_weights, lows, highs, EPSILON)
+    return FloatGrid(basis, grid, noise, weight_noise, _sample(problem, basis, grid))
+
+
+def _sample(problem: Problem, basis: Basis, grid: Grid) -> Grid | None:
+    assert isinstance(grid.features, Matrix)
+    order, count = grid.features.rows.shape
+    stride = count // max(_COARSE_POINTS, 80 * order) | 1
+    if stride < 5:
+        return None
+    chosen = slice(stride // 2, None, stride)
+    if (
+        isinstance(basis, Chebyshev) and grid.log_weights is None
+    ):  # Quantiles stand for the points far better.
+        t = (problem.support.columns[0].in_order[chosen] - float(basis.frame.centre)) * float(
+            basis.frame.scale
+        )
+        return grid._replace(features=ChebyshevMatrix.at(FLOATS, t, order))
+    features = grid.features._replace(rows=np.ascontiguousarray(grid.features.rows[:, chosen]))
+    return grid._replace(
+        features=features, log_weights=None if grid.log_weights is None else grid.log_weights[chosen]
+    )
 
 
 def _chebyshev(problem: Problem) -> tuple[Basis, Matrix, Array] | None:
@@ -98,27 +123,16 @@ def _log_prior(problem: Problem) -> tuple[Floats | None, Array]:
     return logs, noise + EPSILON * abs(logs)
 
 
-def search(grid: Grid, formulation: Formulation, start: Floats | None = None) -> Descent:
-    """Newton from `start`. By default it starts from the prior, or from the answer on a sample of the points."""
+def search(
+    grid: Grid, formulation: Formulation, start: Floats | None = None, sample: Grid | None = None
+) -> Descent:
+    """Newton from `start`. By default it starts from the answer on `sample`, or else from the prior."""
     with np.errstate(all="ignore"):
         if start is None:
-            start = _coarse_start(grid, formulation)
+            start = np.zeros(len(grid.lows))
+            rough = sample and descend(sample, formulation, start, 1e-2, _MAX_STEPS)
+            start = rough.coefficients if rough and rough.stop == Stop.CONVERGED else start
         return descend(grid, formulation, start, 1e-7, _MAX_STEPS)
-
-
-def _coarse_start(grid: Grid, formulation: Formulation) -> Floats:
-    assert isinstance(grid.features, Matrix)
-    order, count = grid.features.rows.shape
-    stride = count // max(_COARSE_POINTS, 20 * order) | 1
-    if stride >= 5:
-        sample = slice(stride // 2, None, stride)
-        features = grid.features._replace(rows=np.ascontiguousarray(grid.features.rows[:, sample]))
-        weights = None if grid.log_weights is None else grid.log_weights[sample]
-        coarse = grid._replace(features=features, log_weights=weights)
-        result = descend(coarse, formulation, np.zeros(order), 1e-2, _MAX_STEPS)
-        if result.stop == Stop.CONVERGED:
-            return result.coefficients
-    return np.zeros(order)
 
 
 def estimate(floats: FloatGrid, coefficients: Floats) -> Estimate | None:
@@ -142,12 +156,13 @@ def estimate(floats: FloatGrid, coefficients: Floats) -> Estimate | None:
         return None
 
     # Errors at different points are independent, so they average out over the points that carry weight.
-    spread = min(1.0, 4 * math.sqrt(p @ p))
+    spread = min(1.0, 3 * math.sqrt(p @ p))
+    # T_k magnifies an error in t by up to k**2.
     value_noise = floats.value_noise * (
-        np.arange(1, size + 1) ** 2 if isinstance(floats.basis, Chebyshev) else 1
+        np.arange(1, size + 1) ** 2 if isinstance(floats.basis, Chebyshev) else np.ones(size)
     )
-    noise = spread * value_noise + EPSILON * (4 + math.sqrt(len(p)) / 16)
-    exponent_noise = abs(coefficients) @ (value_noise + EPSILON * np.ones(size)) + 2 * EPSILON
+    noise = spread * value_noise + EPSILON * (2 + math.sqrt(len(p)) / 64)
+    exponent_noise = abs(coefficients) @ (value_noise + EPSILON) + 2 * EPSILON
     weight_noise = 0 if grid.log_weights is None else np.max(floats.weight_noise, where=p > 0, initial=0)
     mean_noise = spread * exponent_noise + weight_noise
 
@@ -157,8 +172,9 @@ def estimate(floats: FloatGrid, coefficients: Floats) -> Estimate | None:
         binding = np.ix_(~slack, ~slack)
         inverse = np.zeros_like(hessian)
         inverse[binding] = np.linalg.inv(hessian[binding])
-    scales = np.sqrt(inverse.diagonal())
-    errors = abs(inverse) @ (abs(means - targets) + noise) + scales * mean_noise
+    response, step = inverse * noise, 2 * inverse @ (means - targets)
+    covariance = response @ response.T + mean_noise**2 * inverse + np.outer(step, step)
+    errors = np.sqrt(covariance.diagonal())
     drift = 2 * errors.sum() + exponent_noise + weight_noise
     margin = np.minimum(means - grid.lows, grid.highs - means)
     if not drift < 1e-3 or (slack & (margin < drift + noise)).any():
@@ -170,4 +186,6 @@ def estimate(floats: FloatGrid, coefficients: Floats) -> Estimate | None:
     if grid.log_weights is not None:
         entropy -= (mean_log := p @ grid.log_weights)
         prior_spread = p @ abs(grid.log_weights - mean_log)
-    return Estimate(coefficients, errors, targets, p, dual, entropy, prior_spread, dual_error, drift, inverse)
+    return Estimate(
+        coefficients, errors, covariance, targets, p, dual, entropy, prior_spread, dual_error, drift, inverse
+    )

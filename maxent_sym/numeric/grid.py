@@ -6,7 +6,9 @@ from typing import Any, NamedTuple, Protocol
 import numpy as np
 from flint import arb
 
-from maxent_sym.certify.tables import PowerTable, Table, products
+from maxent_sym.certify.basis import Basis
+from maxent_sym.certify.tables import PowerTable, Table, log_prior, products, table_for, target_box
+from maxent_sym.model.problem import Problem
 from maxent_sym.numeric.arithmetic import BALLS, Arithmetic, Array
 
 
@@ -70,6 +72,12 @@ class ChebyshevMatrix(Matrix):
         low = np.concatenate([[weights.sum()], first])
         high = 2 * self.arithmetic.dot(self.rows, weights * self.rows[-1]) - low[-2::-1]
         return first, products(np.concatenate([low, high]), len(first))
+
+
+def finite_grid(problem: Problem, basis: Basis, arithmetic: Arithmetic, bits: int) -> Grid:
+    return grid_from_balls(
+        arithmetic, table_for(problem, basis), log_prior(problem), target_box(problem, basis), bits
+    )
 
 
 def grid_from_balls(

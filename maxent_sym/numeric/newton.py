@@ -12,6 +12,7 @@ from maxent_sym.numeric.grid import Grid
 from maxent_sym.symbolic.equations import Equations, Formulation, Sums, equations
 
 _log = logging.getLogger(__name__)
+MAX_CHORD_STEPS = 8
 _SAFE_STEP = 0.25
 """A step that moves no exponent further than this is known to lower every merit, and is not tested."""
 
@@ -124,6 +125,36 @@ def newton(
     return Descent(Stop.IMPRECISE, system.coefficients(point.unknowns), size, count)
 
 
+def chord(system: System, start: Array, jacobian: Array, tolerance: Any) -> Array | None:
+    """Newton with one Jacobian in floats: each step adds a dozen digits, for a fraction of a full step's cost.
+
+    Returns coefficients whose error is about `tolerance`, or None if the steps do not shrink quickly.
+    """
+    arithmetic, point, previous = system.grid.arithmetic, _start(system, start), None
+    for _ in range(MAX_CHORD_STEPS + 3):
+        residual = system.equations.residual(
+            _with_sums(system, point, 1).sums, point.unknowns, system.targets
+        )
+        scale = arithmetic.centre(abs(residual).sum() + system.grid.epsilon)
+        scaled = np.linalg.solve(jacobian, np.asarray(residual / scale, dtype=float))
+        (unit,) = arithmetic.to_balls([-scale])
+        step = arithmetic.from_balls([unit * each for each in scaled.tolist()])
+        size = scale * float(abs(scaled).sum())
+        ratio = 2**-20 if previous is None else size / previous
+        if size * ratio <= tolerance:
+            return system.coefficients(point.unknowns + step)
+        if not ratio < 2**-10:
+            return None
+        exponents = point.exponents + system.grid.features.combine(system.coefficients(step))
+        point, previous = _Point(point.unknowns + step, exponents, *weigh(system.grid, exponents)), size
+    return None
+
+
+def jacobian_at(system: System, coefficients: Array) -> Array:
+    point = _with_sums(system, _start(system, coefficients), 2)
+    return system.equations.jacobian(point.sums, point.unknowns, system.targets)
+
+
 def _start(system: System, coefficients: Array) -> _Point:
     exponents = exponents_at(system.grid, coefficients)
     weights, sums = weigh(system.grid, exponents)
@@ -151,7 +182,7 @@ def _direction(system: System, point: _Point) -> _Direction | None:
     noise = 4 * len(residual) * system.grid.epsilon
     jacobian.flat[:: len(residual) + 1] += noise
     step = system.grid.arithmetic.solve(jacobian, -residual)
-    if step is None or (decrement := -(residual @ step)) < 0:
+    if step is None or (decrement := system.grid.arithmetic.centre(-(residual @ step))) < 0:
         return None
     return _Direction(step, decrement, bool(noise * (step @ step) > decrement / 16))
 
@@ -185,23 +216,26 @@ def _line_search(
     if size <= _SAFE_STEP:
         length = min(1, longest)
         return length, move(length)
-    length = min(_first_length(system, point, direction, change, size), longest)
-    here, trial = merit(point), move(length)
+    length = min(_first_length(system, point, direction, change, size) if size > 8 else 1, longest)
+    centre = system.grid.arithmetic.centre
+    here, trial = centre(merit(point)), move(length)
     scale = abs(point.unknowns).sum() + abs(point.sums.shift) + 1
     slack = (
         8 * system.grid.epsilon * (scale if system.equations.potential else scale * size / system.grid.reach)
     )
     for halvings in range(60):  # noqa: B007 - read after the loop
-        value = merit(trial)
+        value = centre(merit(trial))
         if value <= here - 1e-4 * length * direction.decrement + slack:
             break
         length = length / 2
         trial = move(length)
     else:
         return length, None
-    while not halvings and length < longest and not _is_unbounded(system, trial, floor):
+    # A quadratic would have fallen by half the decrement. Only a greater fall suggests going further.
+    is_promising = not halvings and (length < 1 or here - value > 0.55 * direction.decrement)
+    while is_promising and length < longest and not _is_unbounded(system, trial, floor):
         longer = move(further := min(2 * length, longest))
-        if not (lower := merit(longer)) < value - slack:
+        if not (lower := centre(merit(longer))) < value - slack:
             break
         length, trial, value = further, longer, lower
     return length, trial
@@ -223,4 +257,4 @@ def _first_length(system: System, point: _Point, direction: _Direction, change: 
     depths = np.asarray(sums.shift - point.exponents[rising], dtype=float)
     room = np.clip(level + depths - np.log(slopes[rising]), 1, 1e100)
     reach = float((room / slopes[rising]).min())
-    return 1 if reach >= size else reach / size
+    return 1 if reach >= size else arithmetic.centre(reach / size)

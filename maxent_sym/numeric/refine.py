@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from flint import arb
 
@@ -10,7 +10,7 @@ from maxent_sym.errors import UndecidedError
 from maxent_sym.model.balls import log2
 from maxent_sym.numeric.arithmetic import Arithmetic, Backend, working
 from maxent_sym.numeric.grid import Grid
-from maxent_sym.numeric.newton import Stop
+from maxent_sym.numeric.newton import MAX_CHORD_STEPS, Stop, chord, system
 from maxent_sym.numeric.ranges import descend
 from maxent_sym.symbolic.equations import Formulation
 
@@ -25,6 +25,8 @@ class Candidate(NamedTuple):
     """The estimated number of correct bits after the point, or 0 before Newton has converged."""
     guard: int = 64
     """Bits to carry beyond the accuracy sought, for the Hessian's condition."""
+    jacobian: Any = None
+    """In floats, if floats found the point and no constraint is a range."""
 
 
 class Route(NamedTuple):
@@ -40,10 +42,24 @@ class Diverged(Exception):
 
 
 def refine(
-    grid_at: Callable[[Arithmetic, int], Grid], table_guard: int, route: Route, start: Candidate, goal: int
+    grid_at: Callable[[Arithmetic, int], Grid],
+    table_guard: int,
+    route: Route,
+    start: Candidate,
+    goal: int,
+    max_steps: int = MAX_STEPS,
 ) -> Candidate:
     """Improve `start` to about `goal` bits. `grid_at` builds the problem in an arithmetic of so many bits."""
-    (coefficients, accuracy, guard), steps = start, 0
+    (coefficients, accuracy, guard, jacobian), steps = start, 0
+    if accuracy >= goal:
+        return start
+    if jacobian is not None and goal <= (MAX_CHORD_STEPS + 1) * accuracy:
+        with working(route.backend, goal + guard, table_guard) as arithmetic:
+            grid, tolerance = grid_at(arithmetic, goal + guard), arithmetic.from_balls([arb((1, -goal))])[0]
+            point = arithmetic.from_balls(coefficients)
+            reached = chord(system(grid, route.formulation, grid.lows), point, jacobian, tolerance)
+            if reached is not None:
+                return Candidate(arithmetic.to_balls(reached), goal, guard)
     while accuracy < goal:
         aim = int(min(goal, max(2 * accuracy, 48)))
         _log.info("working with %d digits", (aim + guard) * 0.3)
@@ -51,7 +67,7 @@ def refine(
             # Short of the goal, one step at each precision is enough.
             tolerance = arithmetic.from_balls([arb((1, -(aim // 2 + 2 if aim == goal else aim // 3)))])[0]
             grid, point = grid_at(arithmetic, aim + guard), arithmetic.from_balls(coefficients)
-            result = descend(grid, route.formulation, point, tolerance, MAX_STEPS - steps)
+            result = descend(grid, route.formulation, point, tolerance, max_steps - steps)
             coefficients, steps = arithmetic.to_balls(result.coefficients), steps + result.steps
             if result.stop == Stop.CONVERGED:
                 accuracy = min(aim, -2 * log2(arithmetic.to_balls([result.last_step])[0]))
@@ -59,7 +75,7 @@ def refine(
         if result.stop == Stop.UNBOUNDED:
             raise Diverged(coefficients)
         guard *= 2
-        if result.stop == Stop.EXHAUSTED or steps >= MAX_STEPS or guard > MAX_GUARD_BITS:
+        if result.stop == Stop.EXHAUSTED or steps >= max_steps or guard > MAX_GUARD_BITS:
             raise UndecidedError(
                 f"Newton's method did not settle within {MAX_STEPS:,} steps and {MAX_GUARD_BITS:,} guard bits. "
                 'The targets lie extremely near the boundary. Try fewer constraints, or formulation="dual".'

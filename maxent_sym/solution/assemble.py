@@ -8,7 +8,7 @@ import mpmath
 import numpy as np
 from flint import arb, arb_mat
 
-from maxent_sym.certify.basis import Basis
+from maxent_sym.certify.basis import Basis, column
 from maxent_sym.certify.enclosure import Enclosure, Proposal
 from maxent_sym.certify.finite import with_constraints
 from maxent_sym.certify.minimum import Neighbourhood
@@ -21,6 +21,8 @@ from maxent_sym.numeric.floats import Estimate
 from maxent_sym.numeric.refine import Route
 from maxent_sym.solution.accuracy import FLOAT_DIGITS, extra_digits, surviving_digits
 from maxent_sym.solution.solution import ErrorBounds, Solution, Status
+
+_FLOAT_MARGIN = 4 * 10**FLOAT_DIGITS
 
 
 class Request(NamedTuple):
@@ -76,14 +78,14 @@ def estimated_enclosure(basis: Basis, estimate: Estimate) -> Enclosure | None:
     """Balls whose radii are float estimates, or None if they do not promise the digits of a default solve."""
     size = len(estimate.coefficients)
     with precision(64 + basis.loss + basis.guard):
-        coefficients = list(map(arb, estimate.coefficients.tolist(), estimate.errors.tolist()))
-        multipliers = basis.multipliers(coefficients)
-        objective = arb(estimate.dual, estimate.dual_error)
-        entropy = arb(estimate.entropy, estimate.dual_error + estimate.drift * estimate.prior_spread)
+        coefficients = arb_mat(1, size, estimate.coefficients.tolist())
         # ln Omega is the dual plus lambda . mu, and lambda . mu = coefficients . (E g - offsets).
         offsets = basis.image([arb(0)] * size)
-        terms = zip(coefficients, estimate.means.tolist(), offsets)
-        log_partition = sum((each * (mean - offset) for each, mean, offset in terms), objective)
+        slopes = column([mean - offset for mean, offset in zip(estimate.means.tolist(), offsets)])
+        multipliers = _with_errors(coefficients, basis.matrix, estimate)
+        objective = arb(estimate.dual, estimate.dual_error)
+        entropy = arb(estimate.entropy, estimate.dual_error + estimate.drift * estimate.prior_spread)
+        log_partition = objective + _with_errors(coefficients, slopes, estimate)[0]
         numbers = (*multipliers, objective, entropy, log_partition)
         if not all(each.rad() * _FLOAT_MARGIN <= abs(each.mid()) for each in numbers):
             return None
@@ -96,7 +98,18 @@ def estimated_enclosure(basis: Basis, estimate: Estimate) -> Enclosure | None:
     )
 
 
-_FLOAT_MARGIN = 4 * 10**FLOAT_DIGITS
+def _with_errors(coefficients: arb_mat, combinations: arb_mat, estimate: Estimate) -> list[arb]:
+    """Each column's combination of the coefficients. Errors that the covariance does not explain just add up."""
+    size, values = coefficients.ncols(), (coefficients * combinations).entries()
+    unexplained = np.maximum(
+        estimate.errors - np.sqrt(estimate.covariance.diagonal()), 1e-6 * estimate.errors
+    )
+    with precision(64):
+        short = combinations * 1
+        variances = short.transpose() * (arb_mat(size, size, estimate.covariance.ravel().tolist()) * short)
+        slack = (arb_mat(1, size, [arb(0, each) for each in unexplained.tolist()]) * short).entries()
+        radii = [(variances[k, k].abs_upper().sqrt() + each).abs_upper() for k, each in enumerate(slack)]
+    return [value + arb(0, radius) for value, radius in zip(values, radii)]
 
 
 def _probabilities(request: Request, face: Face, values: Any) -> Any:

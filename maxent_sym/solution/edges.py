@@ -117,7 +117,7 @@ def _tails(where: Setting) -> Iterator[tuple[list[Expansion], Expansion]]:
                     [tail.of(each) for each in chart.observables],
                     add(tail.of(chart.log_weight), jacobian),
                 )
-            if chart.is_endless:
+            if chart.length is None:
                 yield found
         except (TooEarly, UnknownGrowth):
             continue

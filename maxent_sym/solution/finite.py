@@ -2,66 +2,93 @@
 
 import math
 from functools import partial
+from typing import NamedTuple
 
 from flint import arb
 
 from maxent_sym.certify.basis import Basis
 from maxent_sym.certify.enclosure import Enclosure, Proposal
 from maxent_sym.certify.finite import enclose, with_constraints
-from maxent_sym.certify.tables import log_prior, table_for, target_box
 from maxent_sym.certify.witness import Combination, Face, spread
 from maxent_sym.errors import UndecidedError
 from maxent_sym.model.balls import to_mpf
 from maxent_sym.model.problem import Problem
+from maxent_sym.model.tabulation import Floats
 from maxent_sym.numeric import floats
-from maxent_sym.numeric.arithmetic import FLOATS, Arithmetic, Backend
-from maxent_sym.numeric.grid import Grid, grid_from_balls
+from maxent_sym.numeric.arithmetic import FLOATS, Backend
+from maxent_sym.numeric.grid import finite_grid
 from maxent_sym.numeric.hull import Relations, locate, relations_among
-from maxent_sym.numeric.newton import Stop
-from maxent_sym.numeric.refine import Candidate, Diverged
+from maxent_sym.numeric.newton import Stop, jacobian_at, system
+from maxent_sym.numeric.refine import Candidate, Diverged, Route
 from maxent_sym.solution.assemble import Request, assemble, estimated_enclosure
 from maxent_sym.solution.certified import search_and_check
 from maxent_sym.solution.refusals import infeasible
 from maxent_sym.solution.solution import Solution
 
+_LARGE = 12_000
+
+
+class _Rough(NamedTuple):
+    """What floats make of a problem."""
+
+    problem: Problem
+    floats: floats.FloatGrid
+    coefficients: Floats
+    estimate: floats.Estimate | None
+
 
 def solve_finite(request: Request, face: Face) -> Solution:
     """`face` is where the solution is known to live: at first, wherever the prior is positive."""
     relations: Relations = {}
-    basis, start, estimate = _in_floats(face.problem, request)
-    if estimate is None:  # Floats found no well-conditioned minimum, so the targets may have none.
+    rough = _in_floats(face.problem, request.route)
+    if rough.estimate is None:  # Floats found no well-conditioned minimum, so the targets may have none.
         located = locate(face)
         if isinstance(located, Combination):
             raise infeasible(request.problem if request.problem.is_finite else face.problem, located)
         if located != (face, {}):
             face, relations = located
-            basis, start, estimate = _in_floats(_independent(face, relations), request)
+            rough = _in_floats(_independent(face, relations), request.route)
 
-    if estimate is not None and request.digits is None and request.route.backend == Backend.NUMPY:
-        enclosure = estimated_enclosure(basis, estimate)
-        if enclosure is not None:
-            multipliers = _with_redundant(enclosure.multipliers, face, relations)
-            proposal = Proposal(tuple(map(to_mpf, multipliers)), 0, face.witnesses, tuple(relations.items()))
-            return assemble(
-                request, face, proposal, enclosure._replace(multipliers=multipliers), proved=False
-            )
+    basis, is_default = rough.floats.basis, request.digits is None and request.route.backend == Backend.NUMPY
+    enclosure = estimated_enclosure(basis, rough.estimate) if is_default and rough.estimate else None
+    if enclosure is None:
+        candidate = _candidate(rough, request.route)
+        if len(rough.problem.support) > _LARGE:
+            from maxent_sym.solution import large
+
+            if rough.estimate is None:
+                candidate = large.head_start(rough.problem, basis, request.route, candidate)
+            if is_default and candidate.accuracy and (lattice := large.as_lattice(rough.problem, basis)):
+                enclosure = large.on_lattice(request, rough.problem, lattice, rough.floats, candidate)
+    if enclosure is not None:
+        multipliers = _with_redundant(enclosure.multipliers, face, relations)
+        proposal = Proposal(tuple(map(to_mpf, multipliers)), 0, face.witnesses, tuple(relations.items()))
+        return assemble(request, face, proposal, enclosure._replace(multipliers=multipliers), proved=False)
+    del rough  # Balls need the memory.
     try:
-        return _search_and_check(request, face, relations, basis, start)
+        return _search_and_check(request, face, relations, basis, candidate)
     except Diverged:
         raise UndecidedError(
             "The targets seemed feasible, yet the dual has no minimum. Give them as rationals."
         ) from None
 
 
-def _in_floats(problem: Problem, request: Request) -> tuple[Basis, Candidate, floats.Estimate | None]:
+def _in_floats(problem: Problem, route: Route) -> _Rough:
     grid = floats.float_grid(problem)
-    descent = floats.search(grid.grid, request.route.formulation)
+    descent = floats.search(grid.grid, route.formulation, sample=grid.sample)
     estimate = floats.estimate(grid, descent.coefficients) if descent.stop == Stop.CONVERGED else None
+    return _Rough(problem, grid, descent.coefficients, estimate)
+
+
+def _candidate(rough: _Rough, route: Route) -> Candidate:
+    problem, (_, grid, *_), coefficients, estimate = rough
     if estimate is None:
-        return grid.basis, Candidate(FLOATS.to_balls(descent.coefficients), 0), None
-    accuracy = 4 - math.log2(estimate.errors.sum() + 1e-16)
+        return Candidate(FLOATS.to_balls(coefficients), 0)
+    accuracy = -math.log2(estimate.errors.sum() + 1e-15)
     guard = 32 + math.ceil(math.log2(1 + estimate.inverse.trace()))
-    return grid.basis, Candidate(FLOATS.to_balls(descent.coefficients), accuracy, guard), estimate
+    is_plain = len(coefficients) and not any(each.is_range for each in problem.constraints)
+    jacobian = jacobian_at(system(grid, route.formulation, grid.lows), coefficients) if is_plain else None
+    return Candidate(FLOATS.to_balls(coefficients), accuracy, guard, jacobian)
 
 
 def _search_and_check(
@@ -73,17 +100,11 @@ def _search_and_check(
         proposal = Proposal(tuple(map(to_mpf, proposed)), bits, face.witnesses, tuple(redundant.items()))
         return proposal, enclose(face, proposal, basis if redundant.keys() == relations.keys() else None)
 
-    grid_at = partial(_grid, _independent(face, relations), basis)
+    grid_at = partial(finite_grid, _independent(face, relations), basis)
     found = search_and_check(
         request, basis, candidate, grid_at, check, reports_multipliers=not face.is_boundary
     )
     return assemble(request, face, *found, proved=True)
-
-
-def _grid(problem: Problem, basis: Basis, arithmetic: Arithmetic, bits: int) -> Grid:
-    return grid_from_balls(
-        arithmetic, table_for(problem, basis), log_prior(problem), target_box(problem, basis), bits
-    )
 
 
 def _independent(face: Face, relations: Relations) -> Problem:

@@ -25,6 +25,7 @@ from maxent_sym.model.problem import Problem
 from maxent_sym.model.support import as_support
 from maxent_sym.model.tabulation import Floats, tabulate
 from maxent_sym.model.text import quoted
+from maxent_sym.solution import box_law
 from maxent_sym.solution.solution import Solution, Status
 from maxent_sym.solution.solve import solve
 
@@ -73,6 +74,8 @@ def density(solution: Solution, coordinates: tuple[Any, ...]) -> Any:
             i for i, each in enumerate(problem.support) if each == (point if len(point) > 1 else point[0])
         )
         return next((solution.probabilities[i] for i in places), _number(solution, arb(0)))
+    if isinstance(problem.support, sympy.ProductSet):
+        return _number(solution, box_law.density(solution, point))
     if not problem.support.contains(point[0]) == sympy.true:  # noqa: SIM201 - the test may stay symbolic
         return _number(solution, arb(0))
     law = _law(solution)
@@ -91,6 +94,8 @@ def expectation(solution: Solution, observable: Any) -> Any:
     function = probe.constraints[0].observable if probe.constraints else sympy.S.One
     if isinstance(function, sympy.Expr):
         function = function.xreplace(dict(zip(probe.variables, problem.variables)))
+    if isinstance(problem.support, sympy.ProductSet):
+        return _number(solution, box_law.mean(solution, function))
     precise, mean = solution, arb("nan")
     for more in (0, 12, 2 * solution.digits + 40):
         precise = solve(problem, digits=solution.digits + more) if more else precise

@@ -4,6 +4,8 @@ from enum import StrEnum
 from numbers import Integral
 from typing import TypeVar
 
+from sympy import ProductSet
+
 from maxent_sym.certify.witness import whole
 from maxent_sym.errors import InputError
 from maxent_sym.model.problem import Problem
@@ -50,6 +52,10 @@ def solve(
         _choice(Formulation, formulation, "formulation"),
         default if backend is None else _choice(Backend, backend, "backend"),
     )
+    if isinstance(problem.support, ProductSet):
+        from maxent_sym.solution.box import solve_box
+
+        return solve_box(Request(problem, digits, route), backend)
     if route.backend == Backend.NUMPY and (digits or 0) > MAX_NUMPY_DIGITS:
         raise InputError(
             f'Floats hold {MAX_NUMPY_DIGITS} digits, not {digits}. Use the backend "flint" or "mpmath".'

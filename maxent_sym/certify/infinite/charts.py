@@ -26,12 +26,13 @@ V = sympy.Dummy("v", real=True)
 
 
 class Chart(NamedTuple):
-    """`x = origin + stretch * (exp(rate * v) if rate else v)`, for `v` in [0, 1], or in [0, oo) if endless."""
+    """`x = origin + stretch * (exp(rate * v) if rate else v)`, for `v` from 0 to `length`."""
 
     origin: Expr
     stretch: Expr
     rate: int
-    is_endless: bool
+    length: int | None
+    """None if `v` has no end."""
     is_lattice: bool
     """Whether `v` takes whole values only."""
     observables: tuple[Expr, ...]
@@ -93,20 +94,14 @@ def charts(problem: Problem, extras: Sequence[Expr] = ()) -> list[Chart]:
                 piece = piece._replace(expressions=(*functions, logarithm(prior, x, piece.inside)))
                 result += [_chart(piece, x, count, *each) for each in _coordinates(piece, x, centre, spread)]
         return result
-    middle = sympy.floor(centre)
-    rays = [(middle - 1, -S.One), (middle, S.One)] if support is S.Integers else [(support.start, S.One)]
+    if support is S.Integers:
+        rays = [(sympy.floor(centre) - 1, -S.One, None), (sympy.floor(centre), S.One, None)]
+    else:
+        rays = [(support.start, support.step, int(support.size) if support.size.is_finite else None)]
+    functions = tuple(plain[:count]), tuple(plain[count:-1])
     return [
-        Chart(
-            origin,
-            step,
-            0,
-            True,
-            True,
-            tuple(plain[:count]),
-            tuple(plain[count:-1]),
-            logarithm(plain[-1], x, origin + 37 * step),
-        )
-        for origin, step in rays
+        Chart(origin, step, 0, length, True, *functions, logarithm(plain[-1], x, origin + 37 * step))
+        for origin, step, length in rays
     ]
 
 
@@ -122,12 +117,12 @@ def _pieces(whole: Piece, x: Symbol) -> Iterator[Piece]:
 
 def _coordinates(
     piece: Piece, x: Symbol, centre: Expr, spread: Expr
-) -> Iterator[tuple[Expr, Expr, int, bool]]:
-    """The origin, stretch, rate and endlessness of one chart for the piece, or of one on each side of a cut."""
+) -> Iterator[tuple[Expr, Expr, int, int | None]]:
+    """The origin, stretch, rate and length of one chart for the piece, or of one on each side of a cut."""
     low, high, _ = piece
     regular = [end.is_finite and _is_regular(piece, x, end) for end in (low, high)]
     if all(regular):
-        yield low, high - low, 0, False
+        yield low, high - low, 0, 1
         return
     if low.is_finite and high.is_finite:
         cut = (low + high) / 2
@@ -137,12 +132,12 @@ def _coordinates(
     for end, direction, is_regular in zip((low, high), (-1, 1), regular):
         other = high if end is low else low
         if end.is_finite:
-            yield (cut, end - cut, 0, False) if is_regular else (end, cut - end, -1, True)
+            yield (cut, end - cut, 0, 1) if is_regular else (end, cut - end, -1, None)
         elif not _wants_logarithm(piece.expressions, x):
-            yield cut, direction * spread, 0, True
+            yield cut, direction * spread, 0, None
         else:
             origin = other if other.is_finite else cut - direction * spread
-            yield origin, cut - origin, 1, True
+            yield origin, cut - origin, 1, None
 
 
 def _is_regular(piece: Piece, x: Symbol, end: Expr) -> bool:
@@ -173,7 +168,7 @@ def _wants_logarithm(expressions: Sequence[Expr], x: Symbol) -> bool:
 
 
 def _chart(
-    piece: Piece, x: Symbol, count: int, origin: Expr, stretch: Expr, rate: int, is_endless: bool
+    piece: Piece, x: Symbol, count: int, origin: Expr, stretch: Expr, rate: int, length: int | None
 ) -> Chart:
     far = sympy.Dummy(positive=True)  # exp(v)
 
@@ -201,7 +196,7 @@ def _chart(
         origin,
         stretch,
         rate,
-        is_endless,
+        length,
         False,
         tuple(functions[:count]),
         tuple(functions[count:]),

@@ -11,12 +11,11 @@ and any extra.
 
 import math
 from collections.abc import Sequence
-from functools import cache
 from typing import Any, NamedTuple
 
-from flint import acb, arb, arb_mat, arb_poly, fmpq
+from flint import acb, arb, arb_poly, fmpq
 
-from maxent_sym.certify.basis import Chebyshev
+from maxent_sym.certify.basis import Chebyshev, in_chebyshev
 from maxent_sym.certify.infinite.charts import Chart, V
 from maxent_sym.certify.infinite.growth import CONSTANT, Expansion, Tail, add, scaled, times
 from maxent_sym.certify.infinite.setting import Panel, Setting
@@ -116,7 +115,7 @@ class Local:
         self.exact_part = polynomial(arb_poly(self.line)) if polynomial.degree() > 0 else polynomial
         try:
             smooth = self._others(acb(self.middle), self.length)
-            self.series = _chebyshev(self.exact_part + arb_poly([each.real for each in smooth]))
+            self.series = in_chebyshev(self.exact_part + arb_poly([each.real for each in smooth]))
         except NotAnalytic:
             self.series = [arb("nan")]
         self.sizes = arb_poly([0, *(each.abs_upper() for each in self.series[1:])])
@@ -141,7 +140,7 @@ class Local:
             return found
         try:  # Plain interval arithmetic copes with a kink, and is the sharper far out on a tail.
             box = acb(self.middle + arb(0, self.half.upper()))
-            constant, *rest = _chebyshev(self.exact_part)
+            constant, *rest = in_chebyshev(self.exact_part)
             exponent = (constant + sum(map(abs, rest)) + sum(self._others(box, 1), acb(0)).real).upper()
             plain = Bound(exponent, *self._sizes(box, arb(1)))
         except NotAnalytic:
@@ -198,18 +197,3 @@ class Local:
         if self.chart.is_lattice:  # Positive weights that sum polynomials of degree n - 1 exactly.
             return bound.log_size(2) + (8 * self.half * rho / (rho - 1)).log(), rho.log()
         return bound.log_size(2) + (64 * self.half * rho * rho / (15 * (rho * rho - 1))).log(), 2 * rho.log()
-
-
-def _chebyshev(polynomial: arb_poly) -> list[arb]:
-    terms = polynomial.coeffs() or [arb(0)]
-    return (arb_mat([terms]) * _powers_in_chebyshev(len(terms))).entries()
-
-
-@cache
-def _powers_in_chebyshev(size: int) -> arb_mat:
-    """Row n holds the Chebyshev coefficients of `t**n`, exactly."""
-    matrix = arb_mat(size, size)
-    for n in range(size):
-        for k in range(n % 2, n + 1, 2):
-            matrix[n, k] = arb((math.comb(n, (n - k) // 2), (k > 0) - n))
-    return matrix

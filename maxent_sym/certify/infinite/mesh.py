@@ -52,8 +52,8 @@ class Mesh(NamedTuple):
 def whole_support(setting: Setting) -> list[Panel]:
     panels = []
     for index, chart in enumerate(setting.charts):
-        end = fmpq(4 if chart.is_lattice else 1)
-        panels += [Panel(index, fmpq(0), end), *([Panel(index, end, None)] if chart.is_endless else [])]
+        end = fmpq(chart.length or (4 if chart.is_lattice else 1))
+        panels += [Panel(index, fmpq(0), end), *([Panel(index, end, None)] if chart.length is None else [])]
     return panels
 
 
