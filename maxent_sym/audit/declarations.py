@@ -3,8 +3,7 @@
 import re
 from collections.abc import Collection
 
-from sympy import Function, Indexed, IndexedBase, Symbol
-from sympy.core.function import AppliedUndef
+from sympy import Function, IndexedBase, Symbol
 
 from maxent_sym.audit import plain
 from maxent_sym.errors import InputError
@@ -12,6 +11,7 @@ from maxent_sym.model.expression import NAME
 from maxent_sym.model.text import quoted
 from maxent_sym.notation.escape import GREEK
 from maxent_sym.notation.reader.vocabulary import Vocabulary
+from maxent_sym.proof.definitions import head_and_arguments
 
 _FACTS = ("real", "positive", "nonnegative", "negative", "nonpositive", "nonzero", "integer")
 KEYWORDS = (*_FACTS, "function", "index", "range", "average")
@@ -58,6 +58,8 @@ def _names(words: list[str], text: str, vocabulary: Vocabulary, used: Collection
                 f"{name} is already in use with other properties. Declare it before its first use"
             )
         vocabulary.add(meaning)
+        if item[2]:
+            vocabulary.arities[meaning] = item[2].count(",") + 1
 
 
 def _same(first: object, second: object) -> bool:
@@ -87,18 +89,9 @@ def _range(keyword: str, text: str, vocabulary: Vocabulary, used: Collection[str
 
 def _average(text: str, vocabulary: Vocabulary) -> None:
     label, _, weight = (part.strip() for part in text.partition("="))
-    sides = (
-        plain.read(weight, 0, vocabulary).sides if weight and re.fullmatch(f"({NAME})?", label) else (None,)
-    )
-    places = (
-        sides[0].indices
-        if isinstance(sides[0], Indexed)
-        else sides[0].args
-        if isinstance(sides[0], AppliedUndef)
-        else ()
-    )
-    if len(sides) != 1 or len(places) != 1 or not isinstance(places[0], Symbol):
-        raise InputError(
-            "an average needs a weight in one variable, as in 'average data = q[i]' or 'average = p(x)'"
-        )
-    vocabulary.averages[label] = sides[0], places[0]
+    found = plain.read(weight, 0, vocabulary).sides if weight and re.fullmatch(f"({NAME})?", label) else ()
+    match [(side, head_and_arguments(side)) for side in found]:
+        case [(side, (_, (Symbol() as variable,)))]:
+            vocabulary.averages[label] = side, variable
+        case _:
+            raise InputError("give a weight in one variable, as in 'average data = q[i]' or 'average = p(x)'")

@@ -109,7 +109,7 @@ def _scalar(name: str, vocabulary: Vocabulary, *, is_index: bool) -> Any:
             return Symbol(name)
         if name in vocabulary.vectors or name in vocabulary.functions:
             raise InputError(
-                f"{name} is an array or a function elsewhere. Add its index or arguments, or declare the scalar"
+                f"{name} is an array or a function elsewhere. Add its brackets, or declare the scalar"
             )
     return vocabulary.index(name) if is_index else vocabulary.scalar(name)
 

@@ -13,7 +13,8 @@ from maxent_sym.audit.scope import Scope
 from maxent_sym.audit.steps import Kind, Step
 from maxent_sym.errors import InputError
 from maxent_sym.model.text import quoted
-from maxent_sym.notation.reader.formula import Formula, read_statement, relation
+from maxent_sym.notation.reader.formula import Formula, read_statement
+from maxent_sym.notation.reader.functions import relation
 from maxent_sym.notation.reader.macros import Macro, Unread
 from maxent_sym.notation.reader.statements import statements
 from maxent_sym.notation.reader.tokens import tokenize
@@ -87,7 +88,9 @@ class _Document:
         elif keyword in _ROLES or may_be_bare:
             role, text = (keyword, rest) if keyword in _ROLES else (_UNMARKED, text)
             continues = bool(plain.RELATION.match(text))
-            self.statement(partial(plain.read, "0 " * continues + text, offset), offset, role, continues)
+            self.statement(
+                partial(plain.read, "0 " * continues + text, offset), offset, role, continues, text
+            )
         else:
             known = ", ".join((*_ROLES, "skip", "section", "note", *declarations.KEYWORDS))
             self.unread(
@@ -121,12 +124,12 @@ class _Document:
             first = statement.tokens[0]
             if continues := first.type == "RELATION":
                 statement.tokens.insert(0, replace(first, type="NUMBER", value="0"))
-            self.statement(partial(read_statement, statement), first.offset, role, continues)
+            self.statement(partial(read_statement, statement), first.offset, role, continues, first.value)
 
     def statement(
-        self, read: Callable[[Vocabulary], Formula], offset: int, role: str, continues: bool
+        self, read: Callable[[Vocabulary], Formula], offset: int, role: str, continues: bool, opening: str
     ) -> None:
-        """Read a formula and record its steps, or else change nothing. If it `continues`, its first side is a dummy."""
+        """Record a formula's steps, or else change nothing. If it `continues`, its first side is a dummy."""
         scope = self.scope.copy()
         try:
             formula = latest(map(scope.read, [read]), _SECONDS_TO_READ)
@@ -146,6 +149,7 @@ class _Document:
             self.unread(InputError("it is nested too deeply"), offset, role)
         except InputError as error:
             self.unread(error, offset, role)
+            self.scope.doubtful |= set(re.findall(r"^[^\W_]+", opening))
         else:
             self.scope, self.previous = scope, formula
             for at, (kind, details) in zip(formula.offsets or [offset], links):
@@ -159,11 +163,8 @@ def _links(
         yield Kind.EXPRESSION, {"formula": formula.sides[0]}
     for at, (left, sign, right) in enumerate(zip(formula.sides, formula.relations, formula.sides[1:])):
         link, opens = relation(left, sign, right), at == 0 and not continues
-        if (
-            sign == ":="
-            or (opens and role == "define")
-            or (opens and role == _UNMARKED and scope.introduces(link))
-        ):
+        is_definition = opens and (role == "define" or (role == _UNMARKED and scope.introduces(link)))
+        if is_definition or sign == ":=":
             scope.define(link, formula.ranges)
             yield Kind.DEFINITION, {"formula": link}
         elif role == "assume":

@@ -1,34 +1,40 @@
 """What is in force at a line of a derivation: names, definitions and hypotheses."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import sympy
-from sympy import Basic, Derivative, Expr, Indexed, Symbol
+from sympy import Basic, Derivative, Expr, Idx, Indexed, Symbol
 from sympy.core.function import AppliedUndef
 
 from maxent_sym.audit import declarations
 from maxent_sym.errors import InputError
-from maxent_sym.notation.reader.formula import Formula, relation
-from maxent_sym.notation.reader.vocabulary import Vocabulary, name_of, total_indices
-from maxent_sym.proof.definitions import BINDERS, free_symbols
+from maxent_sym.notation.reader.formula import Formula
+from maxent_sym.notation.reader.functions import relation
+from maxent_sym.notation.reader.vocabulary import Range, Vocabulary, name_of, total_indices
+from maxent_sym.proof.definitions import BINDERS, free_symbols, head_and_arguments, substitute
 
 Ranges = Sequence[tuple[Symbol, Expr, Expr]]
 
 
 @dataclass
 class Scope:
-    """`used` holds every name met so far, and `committed` those in a claim or a hypothesis."""
+    """`used` holds every name met so far, and `committed` those in a claim or a hypothesis.
+
+    `doubtful` holds the names that opened an unread formula, which may have defined them.
+    """
 
     vocabulary: Vocabulary = field(default_factory=Vocabulary.standard)
     hypotheses: tuple[Basic, ...] = ()
     used: frozenset[str] = frozenset()
     committed: frozenset[str] = frozenset()
+    doubtful: frozenset[str] = frozenset()
     is_complete: bool = True
 
     def copy(self) -> "Scope":
-        return Scope(self.vocabulary.copy(), self.hypotheses, self.used, self.committed, self.is_complete)
+        return replace(self, vocabulary=self.vocabulary.copy())
 
     def declare(self, keyword: str, text: str) -> None:
         vocabulary = self.vocabulary.copy()
@@ -40,19 +46,11 @@ class Scope:
         before = self.vocabulary.copy()
         formula = read(self.vocabulary)
         totals = sympy.Tuple(*formula.sides).atoms(sympy.Sum, sympy.Product)
-        ends = {
-            symbol
-            for total in totals
-            for limits in total.limits
-            for end in limits[1:]
-            for symbol in end.atoms(Symbol)
-        }
-        if sizes := sorted(
-            symbol.name for symbol in ends if not symbol.is_integer and symbol.name in self.vocabulary.scalars
-        ):
-            if known := [name for name in sizes if name in before.scalars]:
+        ends = sympy.Tuple(*(end for total in totals for limits in total.limits for end in limits[1:]))
+        if sizes := {s.name for s in ends.atoms(Symbol) if not s.is_integer} & self.vocabulary.scalars.keys():
+            if known := sizes & before.scalars.keys():
                 raise InputError(
-                    f"{known[0]} is the limit of a sum here, but a real number above. Declare it as an integer"
+                    f"{min(known)} is a limit of a sum, but was real above. Declare it an integer"
                 )
             before.add(*(Symbol(name, integer=True, positive=True) for name in sizes))
             self.vocabulary, formula = before, read(before)
@@ -82,76 +80,77 @@ class Scope:
             raise InputError(
                 f"the index {stray[0]} is free on the right of this definition, but is not on its left"
             )
-        self._require_whole(ranges)
+        for index, low, high in ranges:
+            if low not in (0, 1) or not isinstance(high, Symbol):
+                raise InputError(
+                    f"a definition holds for every {index}, not only from {low} to {high}. Assume it"
+                )
         self._require_dependence(right)
         vocabulary.definitions[left] = right
         if isinstance(left, AppliedUndef) and name in vocabulary.scalars and name not in vocabulary.declared:
             vocabulary.definitions[vocabulary.scalars[name]] = left
 
     def assume(self, link: Basic, ranges: Ranges) -> None:
-        self._require_whole(ranges)
+        """A free subscript stands for every value in its range, which starts at 1 unless it is given."""
         self._require_dependence(link)
-        self.hypotheses += (link,)
+        spans, subscripts = self._spans(link, ranges), _subscripts(link)
+        if stray := [index for index, _, _ in ranges if index not in subscripts]:
+            raise InputError(f"a hypothesis can range over a subscript only, and {stray[0]} is not one")
+        general = {
+            index: Symbol(index.name, integer=True, positive=True) for index in self._free_indices(link)
+        }
+        general |= {index: Idx(index, span) for index, span in spans.items() if index in subscripts}
+        self.hypotheses += (substitute(link, {i: general[i] for i in general.keys() & subscripts}),)
         self.committed |= _names(link)
 
     def claim(self, link: Basic, ranges: Ranges) -> dict[str, Any]:
         """The fields of the claim's step."""
-        vocabulary = self.vocabulary
         self._require_dependence(link)
         self.committed |= _names(link)
-        spans = {
-            symbol: vocabulary.ranges[symbol.name]
-            for symbol in free_symbols(link)
-            if symbol.name in vocabulary.ranges
-        }
-        spans |= {index: (low, high) for index, low, high in ranges}
-        for index in self._free_indices(link) - spans.keys():
-            spans[index] = sympy.S.One, sympy.oo
+        spans = {index: self._usual_span(index, link) for index in self._free_indices(link)}
+        spans |= self._spans(link, ranges)
         bounds = [
             relation(symbol, sign, end)
             for symbol in sorted(spans, key=str)
             for sign, end in zip((">=", "<="), spans[symbol])
             if not end.is_infinite
         ]
+        stems = {name.partition("_")[0] for name in self._unknown(link)}
         return {
             "formula": link,
             "hypotheses": (*self.hypotheses, *bounds),
-            "definitions": tuple(vocabulary.definitions.items()),
+            "definitions": tuple(self.vocabulary.definitions.items()),
             "remarks": tuple(self._remarks(link)),
-            "is_complete": self.is_complete,
+            "is_complete": self.is_complete and stems.isdisjoint(self.doubtful),
         }
 
-    def _remarks(self, link: Basic) -> list[str]:
+    def _spans(self, link: Basic, ranges: Ranges) -> dict[Symbol, Range]:
+        """The ranges that the author gave to the free symbols."""
+        declared = self.vocabulary.ranges
+        spans = {symbol: declared[symbol.name] for symbol in free_symbols(link) if symbol.name in declared}
+        return spans | {index: (low, high) for index, low, high in ranges}
+
+    def _usual_span(self, index: Symbol, link: Basic) -> Range:
+        if any(index in entry.indices for entry in link.atoms(Indexed)):
+            with suppress(InputError):
+                return self.vocabulary.range_of(index, link)
+        return sympy.S.One, sympy.oo
+
+    def _remarks(self, link: Basic) -> Iterator[str]:
         """What to tell the author if the claim fails."""
-        loose = sorted(index.name for index in free_symbols(link) & total_indices(link))
-        remarks = [f"{name} also stands outside its sum. A sum ends at the next + or -." for name in loose]
+        for name in sorted(index.name for index in free_symbols(link) & total_indices(link)):
+            yield f"{name} also stands outside its sum. A sum ends at the next + or -."
         if unknown := sorted(name for name in self._unknown(link) if name[0].isupper()):
-            remarks.append(f"Neither declared nor defined, so free to take any value: {', '.join(unknown)}.")
-        name = name_of(link.lhs)
-        if link.rel_op == "==" and name in self._unknown(link.lhs) | self.vocabulary.declared - self._closure(
-            link.rhs
-        ):
-            if not self.vocabulary.definition_of(name) and not any(
-                name in _names(h) for h in self.hypotheses
-            ):
-                remarks.append(f"If this line defines {name}, mark it with 'define'.")
-        return remarks
+            yield f"Neither declared nor defined, so free to take any value: {', '.join(unknown)}."
+        constrained = self._closure(sympy.Tuple(link.rhs, *self.hypotheses, *self.vocabulary.definitions))
+        if link.rel_op == "==" and _is_pattern(link.lhs) and name_of(link.lhs) not in constrained:
+            yield f"If this line defines {name_of(link.lhs)}, mark it with 'define'."
 
     def _free_indices(self, formula: Basic) -> set[Symbol]:
         """The free indices that the author has not declared as other integers."""
-        indices = {
-            s for entry in formula.atoms(Indexed) for index in entry.indices for s in index.atoms(Symbol)
-        }
-        usual = {
-            s
-            for s in free_symbols(formula)
-            if s.name in ("i", "j", "k", "l") and s.name not in self.vocabulary.declared
-        }
-        return usual | {
-            s
-            for s in indices & free_symbols(formula)
-            if s.name not in self.vocabulary.declared and not s.is_positive
-        }
+        subscripts = {index for index in _subscripts(formula) if not index.is_positive}
+        usual = {symbol for symbol in free_symbols(formula) if symbol.name in ("i", "j", "k", "l")}
+        return {index for index in subscripts | usual if index.name not in self.vocabulary.declared}
 
     def _closure(self, formula: Basic) -> set[str]:
         """The names in a formula, and in the definitions that it leads to."""
@@ -178,42 +177,34 @@ class Scope:
         for binder in sorted(formula.atoms(*BINDERS), key=str):
             for name in sorted(_names(binder.function)):
                 left, right = self.vocabulary.definition_of(name) or (None, None)
-                if left is not None and (
-                    hidden := set(binder.variables) & free_symbols(right) - free_symbols(left)
-                ):
+                hidden = set() if left is None else free_symbols(right) - free_symbols(left)
+                if bound := sorted(map(str, hidden.intersection(binder.variables))):
                     raise InputError(
-                        f"{name} was defined for one value of {min(map(str, hidden))}. Define it as a function of it"
+                        f"{name} was defined for one {bound[0]}. Define {name}({bound[0]}) instead"
                     )
         for slope in sorted(formula.atoms(Derivative), key=str):
             for name in (name_of(variable) or "" for variable, _ in slope.variable_count):
                 if self.vocabulary.definition_of(name):
+                    raise InputError(f"{name} is defined above, so it cannot be varied. Start a new section")
+                if name not in self._closure(slope.expr) and (unknown := self._unknown(slope.expr)):
                     raise InputError(
-                        f"{name} is defined above, so it cannot be varied. Move this line up, or start a section"
+                        f"nothing says how {min(unknown)} depends on {name}. Define or declare it"
                     )
-                if name not in self._closure(slope.expr) and (unknown := sorted(self._unknown(slope.expr))):
-                    raise InputError(
-                        f"nothing says how {unknown[0]} depends on {name}. Define it, or declare it if it is constant"
-                    )
-
-    def _require_whole(self, ranges: Ranges) -> None:
-        for index, low, high in ranges:
-            if low not in (0, 1) or not isinstance(high, Symbol):
-                raise InputError(
-                    f"a definition or a hypothesis holds for every {index}, and cannot be limited to {low}..{high}"
-                )
 
 
 def _is_pattern(left: Expr) -> bool:
-    if isinstance(left, Symbol):
-        return not left.is_integer
-    places = (
-        left.indices
-        if isinstance(left, Indexed)
-        else left.args
-        if isinstance(left, AppliedUndef)
-        else (None,)
+    head, places = head_and_arguments(left) or (None, ())
+    distinct = {place for place in places if isinstance(place, Symbol)}
+    return (
+        head is not None
+        and len(distinct) == len(places)
+        and not (isinstance(left, Symbol) and left.is_integer)
     )
-    return all(isinstance(place, Symbol) for place in places) and len(set(places)) == len(places)
+
+
+def _subscripts(formula: Basic) -> set[Symbol]:
+    indices = (index for entry in formula.atoms(Indexed) for index in entry.indices)
+    return free_symbols(sympy.Tuple(*indices)) & free_symbols(formula)
 
 
 def _names(formula: Basic) -> set[str]:

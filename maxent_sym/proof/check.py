@@ -184,7 +184,9 @@ def _hypotheses(hypotheses: Any) -> tuple[Basic, ...]:
     for hypothesis in (
         hypotheses if isinstance(hypotheses, Iterable) and not isinstance(hypotheses, str) else [hypotheses]
     ):
-        if isinstance(hypothesis, sympy.And):
+        if isinstance(hypothesis, sympy.Contains) and isinstance(hypothesis.args[1], sympy.Interval):
+            found += _hypotheses(hypothesis.args[1].as_relational(hypothesis.args[0]))
+        elif isinstance(hypothesis, sympy.And):
             found += _hypotheses(hypothesis.args)
         elif isinstance(hypothesis, Rel):
             found.append(_claim(hypothesis, None, "="))

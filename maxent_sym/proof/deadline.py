@@ -1,4 +1,4 @@
-"""A hard limit on time. SymPy has loops that no deadline of ours can reach, so the work runs in its own thread."""
+"""A hard limit on time. SymPy's loops check no deadline, so the work runs in its own thread."""
 
 import ctypes
 import threading
@@ -7,6 +7,8 @@ from contextlib import suppress
 from typing import TypeVar
 
 T = TypeVar("T")
+
+_STOPS = 3  # A stop is lost if it lands in a finaliser.
 
 
 class _Stop(BaseException):
@@ -17,7 +19,7 @@ def latest(answers: Iterator[T], seconds: float) -> T | None:
     """The last of the answers that come within `seconds`. An exception on the way is raised here."""
     found: list[T] = []
     errors: list[Exception] = []
-    # The worker may end only while it holds this lock, so a stop never reaches a thread that reuses its number.
+    # The worker must take this lock to end, so a stop never reaches a thread that reuses its number.
     guard, done = threading.Lock(), threading.Event()
 
     def work() -> None:
@@ -34,13 +36,15 @@ def latest(answers: Iterator[T], seconds: float) -> T | None:
     worker = threading.Thread(target=work, name="maxent_sym.check", daemon=True)
     worker.start()
     try:
-        done.wait(seconds)
+        is_in_time = done.wait(seconds)
     finally:
-        with guard:
-            if not done.is_set():
-                ctypes.pythonapi.PyThreadState_SetAsyncExc(
-                    ctypes.c_ulong(worker.ident or 0), ctypes.py_object(_Stop)
-                )
-            elif errors:
-                raise errors[0]
+        for _ in range(_STOPS):
+            with guard:
+                if done.is_set() or not worker.is_alive():
+                    break
+                thread = ctypes.c_ulong(worker.ident or 0)
+                ctypes.pythonapi.PyThreadState_SetAsyncExc(thread, ctypes.py_object(_Stop))
+            worker.join(seconds / 200)
+    if errors and is_in_time:
+        raise errors[0]
     return found[-1] if found else None

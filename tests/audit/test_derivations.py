@@ -35,7 +35,8 @@ PLAIN = {
     "(a + b)^2 == a^2 +\n  2*a*b\n  + b^2  # why\n  >= 0": "1:proved 4:proved",
     "sqrt(t^2) = t\nsection Signs\npositive s\nsqrt(s^2) = s": "1:refuted 2:section 4:proved",
     "assume t > 0\nsqrt(t^2) = t": "1:hypothesis 2:proved",
-    "section A\nassume t = 1\nt^2 = 1\nsection B\nt^2 = 1": "1:section 2:hypothesis 3:proved 4:section 5:refuted",
+    "section A\nassume t = 1\nt = 1\nsection B\nt > 0": "1:section 2:hypothesis 3:proved 4:section 5:refuted",
+    "assume lambda[k] = 0\nlambda[l] = 0\nlambda[0] = 0": "1:hypothesis 2:proved 3:refuted",
     "Z = 2*t\nZ = t + t\nZ = t": "1:definition 2:proved 3:refuted",
     "real Z\nZ = 2*t": "2:refuted",
     "claim Z = 2*t": "1:refuted",
@@ -79,13 +80,22 @@ TEX = {
     "\\begin{equation} 1 = 1\n$$2 = 2$$": "1:unread 2:proved",
     "\\def\\sq#1{(#1)^2}\\DeclareMathOperator{\\sgn}{sgn}\n$$\\sq{-a} = a^2 \\sgn(2)$$": "2:proved",
     "\\newcommand{\\be}{\\begin{equation}}\n\\be 1 = 2 \\ee": "1:unread",
-    "$$p_i = e^{t x_i}/Z$$ $$Z(t) = \\sum_i e^{t x_i}$$\n$$\\sum_i p_i = 1, \\quad Z(0) = n$$": "1:definition 1:definition 2:proved 2:proved",
-    "$$\\Omega(\\lambda) = \\sum_i e^{\\sum_k \\lambda_k x_i^k}$$\n$$\\Omega(\\lambda) > 0$$\n$$\\Omega(\\mu) = \\Omega$$": "1:definition 2:proved 3:unread",
+    "$$p_i = e^{t x_i}/Z, Z(t) = \\sum_i e^{t x_i}$$\n$$\\sum_i p_i = 1, \\quad Z(0) = n$$": (
+        "1:definition 1:definition 2:proved 2:proved"
+    ),
+    "$$\\Omega(\\lambda) = \\sum_k e^{\\lambda_k}$$\n$$\\Omega(\\lambda) > 0$$\n$$\\Omega(\\mu) = 1$$": (
+        "1:definition 2:proved 3:unread"
+    ),
+    "$$H_\\alpha = \\sum_i p_i^\\alpha$$ $$H_1 = \\sum_i p_i$$": "1:definition 1:unread",
+    "$$Z = \\sum_s e^{E_s}$$ $$Z > 0$$": "1:definition 1:proved",
+    "$$Z = \\sum_s e^s$$ $$Z > 0$$": "1:unread 1:undecided",
     "$$Z = e^t$$ $$Z(t + 1) = eZ$$": "1:definition 1:unread",
     "$$k > 0 \\quad k = 0, \\dots, m$$": "1:refuted",
     "$$\\frac{1}{N} \\sum_{i=1}^N t = t$$": "1:proved",
-    "% maxent: assume\n$$x_i = 0 \\text{ for } i = 2, \\dots, n$$": "2:unread",
-    "% maxent: range x in 0..1\n% maxent: average = p(x)\n$$\\langle 2x \\rangle = 2 \\int dx \\, x \\, p(x)$$\n$$\\langle x_i \\rangle = 0$$": "3:proved 4:unread",
+    "% maxent: assume\n$$x_i = 0 \\text{ for } i = 2, \\dots, n$$\n$$x_1 = 0$$": ("2:hypothesis 3:refuted"),
+    "% maxent: assume\n$$x_i = t, \\quad i = 1, \\dots, n$$\n$$x_j^2 = t^2$$": "2:hypothesis 3:proved",
+    "% maxent: range x in 0..1\n% maxent: average = p(x)\n"
+    "$$\\langle 2x \\rangle = 2 \\int dx x p(x)$$\n$$\\langle x_i \\rangle = 0$$": "3:proved 4:unread",
 }
 
 
@@ -128,7 +138,13 @@ def test_too_many_steps():
         read_steps("note a\n" * (MAX_STEPS + 1), "text")
 
 
-AWKWARD = "section 100% <b> & $x$\nnote \\input{a} {} *b*\nlog(t^2) = 2*log(t) = t\nsin(t) <= 1\n\\foo_#\nt\nt^2 != -1"
+AWKWARD = r"""section 100% <b> & $x$
+note \input{a} {} *b*
+log(t^2) = 2*log(t) = t
+besseli(0, t) >= 1
+\foo_#
+t
+t^2 != -1"""
 
 
 def test_users_text_stays_text():

@@ -1,4 +1,4 @@
-"""The audits in derivations/: each right step is proved, and each statement that needs correcting is refuted."""
+"""The audits in derivations/: each right step is proved, and each that needs correcting is refuted."""
 
 from derivations.audit_reports import reports
 from maxent_sym.audit.steps import Kind

@@ -1,4 +1,4 @@
-"""What `check` makes of the everyday identities and their false variants: `python -m tests.benchmarks.identities`."""
+"""`check` on everyday identities and their false variants: `python -m tests.benchmarks.identities`."""
 
 import statistics
 import time

@@ -1,7 +1,7 @@
-"""How many displayed formulas of some documents are read: `python -m tests.benchmarks.source_equations FOLDER`.
+"""How many displays of some documents are read: `python -m tests.benchmarks.source_equations FOLDER`.
 
-Each display of each .txt file is read by itself: with the standard symbols alone, and then with the declarations
-below. With `--show`, each is printed beside its reading, to compare by eye.
+Each display of each .txt file is read by itself: with the standard symbols alone, and then with the
+declarations below. With `--show`, each is printed beside its reading, to compare by eye.
 """
 
 import sys
@@ -14,7 +14,12 @@ from maxent_sym.notation.reader.macros import Unread
 from maxent_sym.notation.reader.statements import statements
 from maxent_sym.notation.reader.tokens import tokenize
 
-DECLARATIONS = (("range", "x, x_prime in -oo..oo"), ("average", "model = p(x)"), ("average", "data = r(x)"))
+DECLARATIONS = (
+    ("real", "f(k, x)"),
+    ("range", "x, x_prime in -oo..oo"),
+    ("average", "model = p(x)"),
+    ("average", "data = r(x)"),
+)
 
 
 def reading(display: Display, scope: Scope) -> str:
@@ -43,9 +48,7 @@ def main(folder: Path, show: bool) -> None:
                     outcomes.append(f"unread: {error}")
             if show:
                 print(display.source[display.start : display.end], *dict.fromkeys(outcomes), sep="\n    ")
-        print(
-            f"{path.name}: of {len(displays)} displays, {counts[0]} are read, and {counts[1]} with declarations"
-        )
+        print(f"{path.name}: {counts[0]} of {len(displays)} displays are read, {counts[1]} with declarations")
 
 
 if __name__ == "__main__":

@@ -40,6 +40,11 @@ def test_no_condition_is_assumed_silently():
     assert check(sp.sqrt(t**2), t).counterexample[t] < 0
 
 
+def test_hypotheses_as_sympy_writes_them():
+    assert check(sp.sqrt(t**2), t, hypotheses=t > 0)
+    assert check(sp.sqrt(t**2), t, hypotheses=[sp.Contains(t, sp.Interval(0, 1))])
+
+
 def test_a_float_is_the_decimal_that_it_prints_as():
     assert check(0.1 * t, t / 10) and check(0.5, Fraction(1, 2))
     assert check(0.3333333333333333 * t, t / 3).status == "refuted"

@@ -1,4 +1,4 @@
-"""The search by itself: it finds what is false, never refutes what is true, and its counterexamples are real."""
+"""The search by itself: it finds what is false, never refutes what is true, and reports real values."""
 
 import pickle
 import time
@@ -15,6 +15,7 @@ n, i, j = sp.symbols("n i j", integer=True, positive=True)
 t, u, y = sp.symbols("t u y", real=True)
 a, b = sp.symbols("a b", positive=True)
 x, p = sp.IndexedBase("x", real=True), sp.IndexedBase("p", positive=True)
+v, w = sp.symbols("v w", cls=sp.IndexedBase, real=True)
 f, rho = sp.Function("f"), sp.Function("rho", positive=True)
 index = sp.Idx("r", (1, n))
 TINY = 1 + Rational(1, 10**40)
@@ -115,6 +116,12 @@ NEVER_REFUTED = {
     "a distant peak": (Gt(Integral(exp(-((y - 1000) ** 2)), (y, -oo, oo)), 1, evaluate=False),),
     "a hypothesis on every index": (eq(x[3], 4 * x[1]), Eq(x[i + 1], 2 * x[i])),
     "a hypothesis on every argument": (eq(Derivative(f(t), t), 2 * t), Eq(f(t), t**2)),
+    "a hypothesis on every moment": (
+        eq(total(p[i] * x[i] ** 2), 0),
+        Eq(total(p[i] * x[i] ** j), w[j]),
+        Eq(w[j], 0),
+    ),
+    "a chain of hypotheses": (eq(w[3], 0), Eq(x[i], p[i] - 1), Eq(p[i], v[i]), Eq(v[i], 1), Eq(w[i], x[i])),
     "an irrational root": (eq(t**4, 4), Eq(t**2, 2)),
     "hypotheses that nearly agree": (eq(t, 5), Eq(t, exp(u)), Eq(t, exp(u) * (1 + Rational(1, 10**200)))),
     "hypotheses with no solution": (eq(t, 5), Eq(exp(u), -(u**2), evaluate=False)),

@@ -1,4 +1,4 @@
-r"""Sums written with dots, as in `a_1 + a_2 + \dots + a_n`. The pattern is checked against every term shown."""
+r"""Sums written with dots, as in `a_1 + a_2 + \dots + a_n`. Every term shown must fit the pattern."""
 
 from collections.abc import Sequence
 
@@ -10,7 +10,7 @@ _SHOWN = range(-1, 10)
 
 
 def fill(before: Sequence[Expr], last: Expr, taken: set[str]) -> list[Expr]:
-    """The terms of `before + ... + last`, with a Sum in place of the run. Its index avoids the names `taken`."""
+    """The terms of `before + ... + last`, with a Sum for the run. Its index avoids the names `taken`."""
     taken = taken | {symbol.name for term in (*before, last) for symbol in term.atoms(Symbol)}
     sizes = [symbol for symbol in last.free_symbols if isinstance(symbol, Symbol) and symbol.is_integer]
     readings = []

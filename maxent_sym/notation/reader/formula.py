@@ -1,8 +1,8 @@
 r"""LaTeX formulas as SymPy terms. A formula is read whole, or `Unread` gives the place and the reason.
 
-A sum, a product or a derivative operator reaches to the end of its term. An integral reaches to its differential,
-or to the end of the term if the differential comes first. A function without brackets takes one factor. Where
-authors differ, as in `a/bc` or `\ln x y`, brackets are asked for.
+A sum, a product or a derivative operator reaches to the end of its term. An integral reaches to its
+differential, or to the end of the term if the differential comes first. A function without brackets takes one
+factor. Where authors differ, as in `a/bc` or `\ln x y`, brackets are asked for.
 """
 
 from collections.abc import Iterator, Mapping
@@ -18,22 +18,17 @@ from maxent_sym.model import operations
 from maxent_sym.model.expression import MAX_NESTING
 from maxent_sym.model.operations import FUNCTIONS
 from maxent_sym.model.text import quoted
-from maxent_sym.notation.reader import ellipsis, operators
+from maxent_sym.notation.reader import binders, derivatives, ellipsis, functions, names, subscripts
 from maxent_sym.notation.reader.macros import Macro, Unread
-from maxent_sym.notation.reader.names import Names
 from maxent_sym.notation.reader.statements import Statement, statements
 from maxent_sym.notation.reader.syntax import Chain, Group, Item, Term, parse, row_of
 from maxent_sym.notation.reader.tokens import Token, tokenize
+from maxent_sym.notation.reader.usage import usage
 from maxent_sym.notation.reader.vocabulary import Vocabulary
 
 MAX_SIDES = 500
 
 _ENCLOSING = {r"\lvert": "Abs", r"\lfloor": "floor", r"\lceil": "ceiling"}
-_FUNCTIONS = FUNCTIONS | {
-    "pow": operations.power,
-    "coth": lambda a: 1 / FUNCTIONS["tanh"](a),
-    "sech": lambda a: 1 / FUNCTIONS["cosh"](a),
-}
 _NO_MACROS: Mapping[str, Macro] = MappingProxyType({})
 
 
@@ -50,11 +45,6 @@ class Formula:
     ranges: tuple[tuple[Symbol, Expr, Expr], ...] = ()
 
 
-def relation(left: Expr, sign: str, right: Expr) -> Basic:
-    """The relation as written, even if SymPy could decide it."""
-    return sympy.Rel(left, right, {"=": "==", ":=": "=="}.get(sign, sign), evaluate=False)
-
-
 def from_latex(
     latex: str, vocabulary: Vocabulary | None = None, macros: Mapping[str, Macro] = _NO_MACROS
 ) -> Basic:
@@ -69,11 +59,8 @@ def from_latex(
     formula = read_statement(found[0], vocabulary or Vocabulary.standard())
     if len(formula.sides) > 2 or formula.ranges:
         raise Unread("it is more than one expression or relation")
-    return (
-        relation(formula.sides[0], *formula.relations, formula.sides[1])
-        if formula.relations
-        else formula.sides[0]
-    )
+    left, *right = formula.sides
+    return functions.relation(left, formula.relations[0], right[0]) if right else left
 
 
 def read_statement(statement: Statement, vocabulary: Vocabulary) -> Formula:
@@ -88,17 +75,25 @@ def read_statement(statement: Statement, vocabulary: Vocabulary) -> Formula:
             low, high = parse(start).sides[1], reader.value([parse(end)])
             ranges.append((vocabulary.index(start[0].value), reader.total(low), high))
         sides = vocabulary.finish([reader.total(side) for side in chain.sides])
-    signs = chain.relations
-    return Formula(
-        sides, tuple(sign.value for sign in signs), tuple(sign.offset for sign in signs), tuple(ranges)
-    )
+    signs, offsets = (tuple(getattr(sign, part) for sign in chain.relations) for part in ("value", "offset"))
+    return Formula(sides, signs, offsets, tuple(ranges))
 
 
 class Reader:
+    """`bound` holds the variables of the enclosing sums and integrals, and `averaged` that of an average."""
+
     def __init__(self, vocabulary: Vocabulary, chain: Chain) -> None:
         self.vocabulary, self.chain = vocabulary, chain
-        self.names = Names(self, chain)
+        self.usage = usage(chain, vocabulary)
+        self.bound: dict[str, Symbol] = {}
+        self.averaged: Symbol | None = None
         self.depth = 0
+
+    @contextmanager
+    def binding(self, *variables: Symbol) -> Iterator[None]:
+        outer, self.bound = self.bound, self.bound | {variable.name: variable for variable in variables}
+        yield
+        self.bound = outer
 
     @contextmanager
     def at(self, token: Token) -> Iterator[None]:
@@ -146,11 +141,11 @@ class Reader:
                 last = next(remaining, None)
                 if last is None or last.is_negative != term.is_negative:
                     raise InputError(r"these dots lead to no last term of the same sign. Write a \sum")
-                taken = {
-                    *self.names.bound,
-                    *(name for name, s in self.vocabulary.scalars.items() if not s.is_integer),
-                }
-                values = ellipsis.fill(values, self.signed(last), taken)
+                reals = [name for name, symbol in self.vocabulary.scalars.items() if not symbol.is_integer]
+                end = self.signed(last)
+                if end.is_Symbol and last is not terms[-1]:
+                    raise InputError("it is not clear which term these dots lead to. Add brackets")
+                values = ellipsis.fill(values, end, {*self.bound, *reals})
         return operations.total(values)
 
     def signed(self, term: Term) -> Expr:
@@ -162,72 +157,60 @@ class Reader:
             raise InputError("nothing follows this operator")
         if items[-1].is_("OPERATOR", "at"):
             with self.at(items[-1].token):
-                return operators.evaluated_at(self, items)
+                return derivatives.evaluated_at(self, items)
         factors, at = [], 0
         while at < len(items):
             item, is_divisor = items[at], items[at].is_("TIMES", "/")
             with self.at(item.token):
                 if item.is_("TIMES"):
                     if not (at and item.is_bare) or at + 1 == len(items):
-                        raise InputError(f"{item.token.value} needs a factor on each side")
+                        raise InputError(f"{item.value} needs a factor on each side")
                     at += 1
                 elif at:
                     _require_clear_product(items[at - 1], item)
                 value, end = self.factor(items, at)
                 if is_divisor:
                     _require_clear_divisor(items[at:end], items[end:])
-                factors.append(operations.power(value, -1 * sympy.S.One) if is_divisor else value)
+                factors.append(1 / value if is_divisor else value)
                 at = end
         return operations.product(factors)
 
     def factor(self, items: list[Item], at: int) -> tuple[Expr, int]:
         """The factor that starts at `items[at]`, and where it ends."""
-        item = items[at]
+        item, following = items[at], items[at + 1] if at + 1 < len(items) else None
         with self.at(item.token):
-            if found := operators.read(self, items, at):
-                return found
+            if item.is_binder:
+                return binders.read(self, items, at)
             if item.is_("FUNCTION"):
-                return self.function(items, at)
-            following = items[at + 1] if at + 1 < len(items) else None
-            if (
-                item.is_("OPEN", "{")
-                and item.below
-                and len(row := row_of(item.parts[0])) == 1
-                and row[0].is_name
-            ):
-                item = replace(item, token=replace(row[0].token, value=self.names.label(row[0])), parts=())
+                return functions.read(self, items, at)
+            if derivative := derivatives.read(self, items, at):
+                return derivative
+            inner = row_of(item.parts[0]) if item.is_("OPEN", "{") and item.below else []
+            if len(inner) == 1 and inner[0].is_name:  # as in {w_1}_i
+                token = replace(inner[0].token, value=subscripts.whole_name(self, inner[0]))
+                item = replace(item, token=token, parts=())
             if item.is_name:
-                value, last = self.names.read(item, following)
+                value, last = names.read(self, item, following)
                 return self.raised(value, last), at + 1 + (last is not item)
-            if (
-                item.is_("EXPECTATION")
-                and following
-                and following.is_("OPEN", "[", "(", r"\{")
-                and not following.below
-                and not item.above
-            ):
-                return self.raised(self.average(following.parts[0], item.below), following), at + 2
+            is_expectation = item.is_("EXPECTATION") and not item.above
+            if is_expectation and following and following.is_bracket and not following.below:
+                return self.raised(binders.average(self, following.parts[0], item.below), following), at + 2
             return self.raised(self.atom(item), item), at + 1
 
     def raised(self, value: Expr, item: Item) -> Expr:
         if item.above:
-            row = row_of(item.above)
-            if (
-                len(row) == 1
-                and row[0].is_("OPEN", "(")
-                and row[0].is_bare
-                and len(row_of(row[0].parts[0])) == 1
-            ):
-                raise InputError("a superscript in brackets may be a label or a derivative, not a power")
+            match row_of(item.above):
+                case [only] if only.is_("OPEN", "(") and only.is_bare and len(row_of(only.parts[0])) == 1:
+                    raise InputError("a superscript in brackets may be a label or a derivative, not a power")
             value = operations.power(value, self.value(item.above))
         return FUNCTIONS["factorial"](value) if item.factorial else value
 
     def atom(self, item: Item) -> Expr:
         token, parts = item.token, item.parts
         if item.is_("OPEN", r"\langle") and not item.primes:
-            return self.average(parts[0], item.below)
+            return binders.average(self, parts[0], item.below)
         if item.is_("OPEN", ".") and item.below and not item.above:
-            return operators.substituted(self, lambda: self.value(parts[0]), item.below)
+            return derivatives.substituted(self, lambda: self.value(parts[0]), item.below)
         if item.below or item.primes or item.is_("OPEN", "."):
             raise InputError("a subscript or a prime is supported only on a name")
         match token.type:
@@ -236,89 +219,22 @@ class Reader:
             case "FRACTION" if token.value == "binom":
                 return FUNCTIONS["binomial"](*map(self.value, parts))
             case "FRACTION":
-                return operations.product(
-                    [self.value(parts[0]), operations.power(self.value(parts[1]), sympy.S.NegativeOne)]
-                )
+                return operations.product([self.value(parts[0]), 1 / self.value(parts[1])])
             case "ROOT":
-                return operations.power(
-                    self.value(parts[-1]), 1 / self.value(parts[0]) if parts[1:] else sympy.S.Half
-                )
+                degree = self.value(parts[0]) if parts[1:] else sympy.Integer(2)
+                return operations.power(self.value(parts[-1]), 1 / degree)
             case "OPEN" if token.value in _ENCLOSING:
                 return FUNCTIONS[_ENCLOSING[token.value]](self.value(parts[0]))
             case "OPEN" if token.value == "cases":
-                return self.cases(parts[0])
+                return functions.cases(self, parts[0])
             case "OPEN":
                 row = row_of(parts[0])
                 if token.value == "{" and (not row or (len(row) > 1 and not item.is_bare)):
                     raise InputError("braces do not show in print, so this has two readings. Use brackets")
                 return self.value(parts[0])
+            case "OPERATOR":
+                raise InputError("this differential or bar belongs to no integral or derivative")
         raise InputError(f"{token.value} is out of place")
-
-    def cases(self, group: Group) -> Expr:
-        if len(group) % 2:
-            raise InputError("each case needs a value and a condition")
-        pieces = []
-        for value, chain in zip(group[::2], group[1::2]):
-            if [item.token.value for item in row_of([chain])] in (["otherwise"], ["else"]):
-                condition = sympy.true
-            elif chain.relations:
-                sides = list(map(self.total, chain.sides))
-                condition = sympy.And(
-                    *map(relation, sides, (sign.value for sign in chain.relations), sides[1:])
-                )
-            else:
-                raise InputError("the condition of a case must be a relation or 'otherwise'")
-            pieces.append((self.value([value]), condition))
-        return sympy.Piecewise(*pieces)
-
-    def average(self, group: Group, below: Group | None) -> Expr:
-        row = row_of(below)
-        if below and not (row and all(item.is_bare and not item.parts for item in row)):
-            raise InputError("the subscript of an average must be a label")
-        label = "".join(item.token.value for item in row)
-        variable = self.vocabulary.weight(label)[1]
-        outer, self.names.averaged = self.names.averaged, variable
-        with self.names.binding(variable):
-            body = self.value(group)
-        self.names.averaged = outer
-        if body.has(sympy.Indexed) and variable not in body.free_symbols:
-            raise InputError(
-                f"nothing in this average depends on {variable}, which it runs over. Show what varies"
-            )
-        return self.vocabulary.average(body, label)
-
-    def function(self, items: list[Item], at: int) -> tuple[Expr, int]:
-        head, name = items[at], items[at].token.value
-        if at + 1 == len(items) or head.primes or head.factorial or (head.below and name != "log"):
-            raise InputError(
-                f"this use of {name} is not supported: it needs an argument, and takes no subscript"
-            )
-        first = items[at + 1]
-        if first.is_("OPEN", "(", "[", "{", r"\{") and not first.below:
-            inner = row_of(first.parts[0])
-            if not first.is_bare:
-                raise InputError(f"the exponent may apply to {name} or to its argument. Add brackets")
-            if first.is_("OPEN", "{") and len(inner) == 1 and inner[0].is_("OPEN", "(") and inner[0].is_bare:
-                first = inner[0]
-            arguments, end = self.values(first.parts[0]), at + 2
-        else:
-            argument, end = self.factor(items, at + 1)
-            arguments = [argument]
-            slashed = first.is_("OPERATOR", "sum", "prod") and any(
-                item.is_("TIMES", "/") for item in items[at:end]
-            )
-            if slashed or (end < len(items) and not operators.ends_argument(self, items, end)):
-                raise InputError(f"it is not clear where the argument of {name} ends. Add brackets")
-        if (len(arguments) > 1) != (name in ("min", "max", "pow", "Mod")):
-            raise InputError(f"{name} cannot take {len(arguments)} argument(s)")
-        value = _FUNCTIONS[name](*arguments)
-        if head.below:
-            value /= sympy.log(self.value(head.below))
-        if head.above:
-            if not (exponent := self.value(head.above)).is_Integer or exponent < 1:
-                raise InputError(f"this exponent on {name} may not be a power. Add brackets")
-            value = operations.power(value, exponent)
-        return value, end
 
 
 def _require_clear_product(before: Item, item: Item) -> None:
@@ -334,10 +250,12 @@ def _require_clear_product(before: Item, item: Item) -> None:
 
 
 def _require_clear_divisor(divisor: list[Item], rest: list[Item]) -> None:
-    if divisor[0].is_("OPERATOR"):
+    if divisor[0].is_binder:
         is_clear = not any(item.is_("TIMES") for item in divisor)
+    elif rest:
+        after_bracket = divisor[0].is_("OPEN", "(") and not rest[0].is_("OPEN")
+        is_clear = after_bracket or rest[0].is_("TIMES") or rest[0].is_binder
     else:
-        after_bracket = divisor[0].is_("OPEN", "(") and rest and not rest[0].is_("OPEN")
-        is_clear = not rest or rest[0].is_("TIMES") or rest[0].is_("OPERATOR", "sum", "int") or after_bracket
+        is_clear = True
     if not is_clear:
         raise InputError(r"it is not clear where this denominator ends. Write \frac, or add brackets")

@@ -76,7 +76,7 @@ class Stream:
         first = self._pop()
         if first.text != "{":
             return [first]
-        pieces, depth = [], 1
+        pieces, depth = list[Piece](), 1
         while True:
             piece = self._pop(first.offset)
             depth += (piece.text == "{") - (piece.text == "}")

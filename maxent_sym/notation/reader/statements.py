@@ -1,4 +1,4 @@
-r"""One display as its separate statements. A row, a column or a `\quad` may continue a formula or start one."""
+r"""A display as its statements. A row, a column or a `\quad` may continue a formula or start one."""
 
 import re
 from dataclasses import dataclass, field
@@ -7,7 +7,11 @@ from maxent_sym.model.text import quoted
 from maxent_sym.notation.reader.tokens import Token
 
 _QUANTIFIER = re.compile(r"for( all| each| every)?", re.IGNORECASE)
-_REMARK = re.compile(r"\(?(by|using|from|since) .*|\((?!if|for|when|where|assum).*\)", re.IGNORECASE)
+_REMARK = re.compile(r"\(?(by|using|from|since) .*|\(.*\)", re.IGNORECASE)
+_PROVISO = re.compile(
+    r"\b(if|for|when|where|at|with)\b|assum|provided|positive|negative|zero|[<>=]", re.IGNORECASE
+)
+_STARTS, _CONTINUES, _SAYS_NOTHING = "starts", "continues", "says nothing"
 _OPERATORS = ("RELATION", "SIGN", "TIMES")
 
 
@@ -42,93 +46,78 @@ def outermost(tokens: list[Token]) -> list[Token]:
 
 
 def statements(tokens: list[Token]) -> list[Statement]:
-    parts, found, at = _parts(tokens), [], 0
-    has_relation = False
+    parts, at, has_relation = _parts(tokens), 0, False
+    found: list[Statement] = []
     while at < len(parts):
-        part, first = parts[at], parts[at].tokens[0]
-        types, last = part.types, found[-1] if found else None
-        if last and (length := _range_length(parts[at : at + 4])):
-            last.ranges.append((part.tokens, parts[at + length - 1].tokens))
+        part = parts[at]
+        if found and (length := _range_length(parts[at : at + 4])):
+            found[-1].ranges.append((part.tokens, parts[at + length - 1].tokens))
             at += length
             continue
         at += 1
-        is_quantified = any(_QUANTIFIER.fullmatch(gap) for gap in part.gaps)
-        if types == ["DOTS"] and "row" in part.gaps and last and last.tokens[-1].type not in _OPERATORS:
-            continue
-        if last and is_quantified and types == ["NAME"]:
-            continue  # Every claim is for all values of its symbols.
-        if not last:
-            found.append(Statement(list(part.tokens)))
-        elif is_quantified:
-            last.tokens.append(
-                _bad(first, "only a range such as k = 1, \\dots, m can follow 'for'. Assume the condition")
-            )
-        elif first.type == "RELATION" or last.tokens[-1].type in _OPERATORS:
-            last.tokens += part.tokens
-        elif "RELATION" in types and first.type != "TIMES" and has_relation:
-            starts_row = part.gaps[-1] in ("row", ",") and first.value == "-"
-            if first.type == "SIGN" and not starts_row:
-                unclear = [_bad(first, "this may continue the formula before it or start another")]
-                last.tokens += (unclear if first.value == "-" else []) + part.tokens
-            elif "quad" in part.gaps and "row" not in part.gaps and _is_condition(part.tokens):
-                last.tokens.append(
-                    _bad(first, "this may be a condition or another claim. Assume it, or start a row")
-                )
-            else:
-                found.append(Statement(list(part.tokens)))
-                has_relation = False
-        elif first.type in _OPERATORS and "," not in part.gaps:
-            starts_next = (
-                first.value == "-" and part.gaps == ["row"] and _starts_with_relation(parts[at : at + 1])
-            )
-            if starts_next and has_relation:
-                found.append(Statement([]))
-                has_relation = False
-            found[-1].tokens += part.tokens
-        elif _starts_with_relation(parts[at : at + 1]) and (has_relation or "row" in part.gaps):
-            found.append(Statement(list(part.tokens)))
+        # As in `a &= b`, the relation of this part may stand in the next.
+        leads = any(p.tokens[0].type == "RELATION" and "row" not in p.gaps for p in parts[at : at + 1])
+        role = _role(part, found[-1].tokens[-1], has_relation, leads) if found else _STARTS
+        if role == _STARTS:
+            found.append(Statement([]))
             has_relation = False
-        else:
-            last.tokens += [_bad(first, "no operator joins this to the formula before it"), *part.tokens]
-        has_relation |= "RELATION" in types
+        elif role == _SAYS_NOTHING:
+            continue
+        elif role != _CONTINUES and "BAD" not in part.types:
+            found[-1].tokens.append(_bad(part.tokens[0], role))
+        found[-1].tokens += part.tokens
+        has_relation |= "RELATION" in part.types
     return found
 
 
-def _starts_with_relation(parts: list[_Part]) -> bool:
-    """Whether the same row goes on, after `&`, with a relation."""
-    return bool(parts) and parts[0].tokens[0].type == "RELATION" and "row" not in parts[0].gaps
+def _role(part: _Part, last: Token, has_relation: bool, leads: bool) -> str:
+    """What a part does after a statement that so far ends with `last`, or else why that is not clear."""
+    first, types, is_new_row = part.tokens[0], part.types, "row" in part.gaps
+    if any(map(_QUANTIFIER.fullmatch, part.gaps)):
+        if types == ["NAME"]:  # Every claim is for all values of its symbols.
+            return _SAYS_NOTHING
+        return r"only a range such as k = 1, \dots, m can follow 'for'. Assume the condition"
+    if first.type == "RELATION" or last.type in _OPERATORS or (last.type == "BAD" and not is_new_row):
+        return _CONTINUES
+    if types == ["DOTS"] and is_new_row:
+        return _SAYS_NOTHING
+    is_whole = "RELATION" in types
+    if first.value == "-" and has_relation and (is_whole or leads):
+        if part.gaps[-1] in ("row", ","):
+            return _STARTS
+        return "this may continue the formula before it or start another"
+    if first.type in _OPERATORS and "," not in part.gaps:
+        return _CONTINUES
+    if is_whole and not is_new_row and _is_condition(part.tokens):
+        return "this may be a condition or another claim. Assume it, or start a row"
+    if (is_whole and has_relation) or (leads and (has_relation or is_new_row)):
+        return _STARTS
+    return "no operator joins this to the formula before it"
 
 
 def _is_condition(tokens: list[Token]) -> bool:
     r"""As in `\quad x > 0`: an inequality on a lone name."""
-    return (
-        len(tokens) > 1
-        and tokens[0].type in ("NAME", "NUMBER")
-        and tokens[1].type == "RELATION"
-        and tokens[1].value != "="
-    )
+    return tokens[0].type in ("NAME", "NUMBER") and tokens[1].type == "RELATION" and tokens[1].value != "="
 
 
 def _parts(tokens: list[Token]) -> list[_Part]:
     parts, outer = [_Part([])], set(map(id, outermost(tokens)))
     for token in tokens:
-        is_text = token.type == "TEXT"
-        is_gap = token.type in ("GAP", "COMMA") or (
-            is_text
-            and (
-                token.value in ("and", ",", ".")
-                or _QUANTIFIER.fullmatch(token.value)
-                or _REMARK.fullmatch(token.value)
-            )
-        )
-        if is_gap and id(token) in outer:
+        if _separates(token) and id(token) in outer:
             parts += [_Part([])] if parts[-1].tokens else []
             parts[-1].gaps.append("," if token.type == "COMMA" else token.value)
+        elif token.type == "TEXT":
+            parts[-1].tokens.append(_bad(token, f"the text {quoted(token.value)} is not a formula"))
         else:
-            parts[-1].tokens.append(
-                _bad(token, f"the text {quoted(token.value)} is not a formula") if is_text else token
-            )
+            parts[-1].tokens.append(token)
     return [part for part in parts if part.tokens]
+
+
+def _separates(token: Token) -> bool:
+    if token.type != "TEXT":
+        return token.type in ("GAP", "COMMA")
+    is_remark = _REMARK.fullmatch(token.value) and not _PROVISO.search(token.value)
+    return bool(is_remark or token.value in ("and", ",", ".") or _QUANTIFIER.fullmatch(token.value))
 
 
 def _range_length(parts: list[_Part]) -> int:

@@ -1,6 +1,6 @@
 """The grammar of a formula. It finds brackets, scripts, terms and relations.
 
-A term stays a flat row of items, because how far a sum or a logarithm reaches, and whether `f(x)` is a product,
+A term stays a flat row of items. How far a sum or a logarithm reaches, and whether `f(x)` is a product,
 depend on what the names mean.
 """
 
@@ -47,6 +47,18 @@ class Item:
         return self.token.type == kind and (not values or self.token.value in values)
 
     @property
+    def value(self) -> str:
+        return self.token.value
+
+    @property
+    def is_bracket(self) -> bool:
+        return self.is_("OPEN", "(", "[", r"\{", r"\lbrace")
+
+    @property
+    def is_binder(self) -> bool:
+        return self.is_("OPERATOR", "sum", "prod", "int")
+
+    @property
     def is_name(self) -> bool:
         return self.token.type in ("NAME", "WORD")
 
@@ -57,8 +69,7 @@ class Item:
     def walk(self) -> Iterator[list["Item"]]:
         """Every row of items inside this one."""
         for group in (*self.parts, self.below, self.above):
-            for chain in group or ():
-                yield from chain.walk()
+            yield from rows_in(group)
 
 
 class Term(NamedTuple):
@@ -81,6 +92,11 @@ class Chain(NamedTuple):
 
 
 Group = list[Chain]
+
+
+def rows_in(group: Group | None) -> Iterator[list[Item]]:
+    for chain in group or ():
+        yield from chain.walk()
 
 
 def row_of(group: Group | None) -> list[Item]:

@@ -12,7 +12,7 @@ from maxent_sym.notation.reader.macros import Macro, Piece, Stream, Unread
 
 @dataclass(frozen=True)
 class Token:
-    """`type` is a terminal of the grammar, or GAP, TEXT or BAD. `spaced` says that a thin space came before."""
+    """`type` is a terminal of the grammar, or GAP, TEXT or BAD. If `spaced`, a thin space came before."""
 
     type: str
     value: str

@@ -31,8 +31,8 @@ _POSITIVE = ("p", "q")
 class Vocabulary:
     """A name may stand for a scalar, an array and a function at once, as in `p`, `p_i` and `p(x)`.
 
-    A name that is met without having been declared is real. `declared` holds those that were, and `ranges` the
-    limits declared for indices and variables of integration. `axes` remembers how far each array was summed.
+    A name that is met without having been declared is real. `declared` holds those that were, and `ranges`
+    the limits declared for indices and variables of integration. `axes` remembers how far arrays were summed.
     """
 
     scalars: dict[str, Symbol] = field(default_factory=dict)
@@ -93,9 +93,8 @@ class Vocabulary:
         for use in sorted(formula.atoms(Indexed, AppliedUndef), key=str):
             head, count = (use.base, use.rank) if isinstance(use, Indexed) else (use.func, len(use.args))
             if self.arities.setdefault(head, count) != count:
-                kind = "index" if isinstance(use, Indexed) else "argument"
                 raise InputError(
-                    f"{use} has {count} in the place of the {self.arities[head]} {kind}(s) that {head} has elsewhere"
+                    f"{use} has {count} indices or arguments, but {self.arities[head]} elsewhere"
                 )
         for total in sorted(formula.atoms(Sum), key=sympy.default_sort_key):
             for index, low, high in total.limits:
@@ -112,10 +111,11 @@ class Vocabulary:
             return spans.pop()
         if not spans and variable.is_integer and variable.name in _USUAL_RANGES:
             return _USUAL_RANGES[variable.name]
-        keyword = "index" if variable.is_integer else "range"
-        raise InputError(
-            f"the range of {variable} is not clear. Give its limits, or declare '{keyword} {variable} in a..b'"
-        )
+        if not spans and variable.is_integer and _only_labels(variable, body):
+            size = f"N_{variable.name}"
+            return S.One, self.scalars.setdefault(size, Symbol(size, integer=True, positive=True))
+        example = f"{'index' if variable.is_integer else 'range'} {variable} in a..b"
+        raise InputError(f"the range of {variable} is not clear. Give its limits, or declare '{example}'")
 
     def weight(self, label: str) -> tuple[Expr, Symbol]:
         """The weight of an average, and the variable that it runs over. An array is its own label."""
@@ -184,6 +184,12 @@ def name_of(term: Expr) -> str | None:
 def total_indices(formula: Basic) -> set[Symbol]:
     """The indices that the sums in a formula bind."""
     return {index for total in formula.atoms(Sum, sympy.Product) for index in total.variables}
+
+
+def _only_labels(index: Symbol, body: Expr) -> bool:
+    """Whether an index only picks out entries and values, so that its own values do not matter."""
+    picked = [use for use in body.atoms(Indexed, AppliedUndef) if index in use.args]
+    return bool(picked) and not body.xreplace({use: sympy.Dummy() for use in picked}).has(index)
 
 
 def _sign(name: str) -> dict[str, bool]:

@@ -166,7 +166,7 @@ class Builder:
         }
         if formula in constants:
             return constants[formula]
-        raise Unsupported(str(formula if formula.is_Atom else head))
+        raise Unsupported(str(formula) if formula.is_Atom else head.__name__)
 
     def _index(self, axis: Any, index: Expr, scope: Scope) -> int:
         value = self.integer(index, scope)

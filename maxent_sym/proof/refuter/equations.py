@@ -26,7 +26,7 @@ class Plan:
 def plan(equations: Sequence[Node], variables: Sequence[Node], probe: Point) -> Plan:
     """Eliminate, for each equation in turn, the first of `variables` in which it is affine."""
     solved: dict[Node, Node] = {}
-    pending, remaining = list(equations), []
+    pending, remaining = list(equations), list[Node]()
     while pending:
         equation = pending.pop(0)
         for variable in variables:
@@ -50,7 +50,7 @@ def plan(equations: Sequence[Node], variables: Sequence[Node], probe: Point) -> 
 
 
 def solve(plan: Plan, values: dict[Node, Number], deadline: float) -> tuple[Point, list[Node]]:
-    """A point near `values` that meets the equations, apart from those listed, which are yet to be checked."""
+    """A point near `values` that meets the equations, and those of them that are yet to be checked."""
     start = Point(values | plan.solved, deadline)
     if all(balls.sign(start(equation)) == 0 for equation in plan.remaining):
         return start, []

@@ -20,6 +20,7 @@ from maxent_sym.proof.refuter.concrete import SIGNS, Builder, TooLarge
 _SIZES = (2, 1, 3, 4, 5, 0, 8, 20)
 _INDICES = (1, 2, 3, 0, 4, -1, -2)
 _MAX_CHOICES = 5000
+_MAX_ORDER = 100
 
 Constraint = tuple[Node, tuple[int, ...]]  # a circuit, and the signs that it may have
 
@@ -78,10 +79,11 @@ def _instance(
     constraints = [c for h, names in quantified.items() if not names for c in _constraints(h, builder, scope)]
     free_indices = {axis: set(used) for axis, used in builder.indices.items()}
     # One hypothesis may mention entries that another must then cover.
+    orders = [*integers.values(), *(int(order) for order in claim.atoms(Integer) if 0 < order <= _MAX_ORDER)]
     cases: dict[tuple[Any, ...], list[Constraint]] = {}
-    for _ in range(2):
+    for _ in range(sum(map(bool, quantified.values()))):
         for hypothesis, names in quantified.items():
-            for inner in list(_assignments(hypothesis, names, builder, scope)) if names else ():
+            for inner in list(_assignments(hypothesis, names, builder, scope, orders)) if names else ():
                 key = hypothesis, *(inner[name].data for name in names)
                 cases[key] = _constraints(hypothesis, builder, inner)
     for axis, used in free_indices.items():
@@ -102,18 +104,23 @@ def _constraints(hypothesis: Basic, builder: Builder, scope: dict[Basic, Node]) 
 
 
 def _assignments(
-    hypothesis: Basic, names: Sequence[Basic], builder: Builder, scope: dict[Basic, Node]
+    hypothesis: Basic, names: Sequence[Basic], builder: Builder, scope: dict[Basic, Node], orders: list[int]
 ) -> Iterator[dict[Basic, Node]]:
-    """The cases of a hypothesis about all indices that bear on the entries met so far."""
+    """The cases of a hypothesis about all indices that bear on the entries met so far.
+
+    An index that is also a number in it, as k is in a moment, can bear on the claim through any of `orders`.
+    """
     if not names:
         yield scope
         return
-    name, axes = names[0], defaultdict(set)
+    name, axes = names[0], defaultdict[Expr, set[int]](set)
     for entry in hypothesis.atoms(Indexed):
         for at, index in enumerate(entry.indices):
             if index.has(name):
                 axes[index] |= {value for _, value in builder.indices.get((entry.base, at), ())}
     met = set().union(*axes.values()) or {1}
+    if _has_outside_subscripts(hypothesis, name):
+        met |= {1, max(orders, default=1)}
     values = set(_declared_range(name, builder, scope) or ())
     if not values:
         plain = set(axes) == {name}
@@ -122,7 +129,15 @@ def _assignments(
         if not plain and all(free_symbols(index) == {name} for index in axes):
             values = {v for v in values if any(index.xreplace({name: Integer(v)}) in met for index in axes)}
     for value in sorted(values):
-        yield from _assignments(hypothesis, names[1:], builder, {**scope, name: circuit.number(value)})
+        yield from _assignments(
+            hypothesis, names[1:], builder, {**scope, name: circuit.number(value)}, orders
+        )
+
+
+def _has_outside_subscripts(formula: Basic, name: Basic) -> bool:
+    if isinstance(formula, Indexed):
+        return False
+    return formula == name or any(_has_outside_subscripts(arg, name) for arg in formula.args)
 
 
 def _declared_range(index: Basic, builder: Builder, scope: dict[Basic, Node]) -> range | None:

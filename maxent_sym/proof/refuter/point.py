@@ -113,7 +113,7 @@ class Point:
         return sum(_Beneath(self, u, fmpq(count), analytic=False)(body) for count in terms) + rest
 
     def cut(self, body: Node, u: Node, starts: list[arb]) -> tuple[arb, arb]:
-        """The first start past which the tail is negligible, or else the last with a bound, and that bound."""
+        """The first start whose tail is negligible, or else the last that has a bound, with the bound."""
         if any(isinstance(self(variable), acb) for variable in body.variables - {u}):
             raise Undefined
         nearby, found = (
@@ -152,7 +152,7 @@ def _tolerance() -> arb:
 class _Beneath(Point):
     """The point `outer`, with a value for the variable of an integral or series.
 
-    With `analytic`, a result also shows that the formula is holomorphic on the ball, as FLINT's quadrature needs.
+    With `analytic`, a result also shows that the formula is holomorphic on the ball, as quadrature needs.
     """
 
     def __init__(self, outer: Point, variable: Node, value: Number, analytic: bool) -> None:

@@ -1,4 +1,4 @@
-"""Small changes that might make a false claim true: a flipped sign, a missing factor, a reversed inequality."""
+"""Small changes that might make a false claim true, such as a flipped sign or a missing factor."""
 
 from collections.abc import Callable, Iterator
 from itertools import islice

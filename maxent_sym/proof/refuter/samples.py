@@ -1,4 +1,4 @@
-"""Where to look: small numbers first, then zeros, repeats, negatives, extremes and the formulas' own constants."""
+"""Where to look: small numbers first, then zeros, repeats, negatives, extremes and the claim's constants."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import count

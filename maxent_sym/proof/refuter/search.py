@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import sympy
 from flint import arb, fmpq
-from sympy import Basic, Dummy, Expr, default_sort_key
+from sympy import Basic, Dummy, Expr
 
 from maxent_sym.model.numbers import from_rational, rational
 from maxent_sym.model.precision import precision
@@ -186,15 +186,13 @@ class Arena:
             imposed = [node for node, signs in constraints if signs == (0,)]
             weak = [node for node, signs in constraints if 0 in signs and len(signs) == 2 and node.variables]
             imposed += [rng.choice(weak)] if weak and choice in (2, 5) else []
+
             # Solving for an unrestricted variable that few equations share disturbs least.
-            variables = sorted(
-                reversed(self.domains),
-                key=lambda v: (
-                    self.domains[v].rational,
-                    sum(v in e.variables for e in imposed),
-                    -len(self.domains[v].signs),
-                ),
-            )
+            def disturbance(variable: Node) -> tuple[int, ...]:
+                domain = self.domains[variable]
+                return domain.rational, sum(variable in e.variables for e in imposed), -len(domain.signs)
+
+            variables = sorted(self.domains, key=disturbance, reverse=True)[::-1]
             if choice > 1:
                 rng.shuffle(variables)
             self.plans[choice] = (
@@ -230,7 +228,9 @@ class Arena:
 
 
 def _order(name: Expr) -> tuple[object, ...]:
-    return (1,) if isinstance(name, Dummy) else (0, default_sort_key(name))
+    if isinstance(name, sympy.Indexed):
+        return 1, str(name.base), *name.indices
+    return (2,) if isinstance(name, Dummy) else (0, str(name))
 
 
 def _member(family: sympy.Lambda, values: dict[Expr, Expr]) -> sympy.Lambda:
@@ -242,6 +242,8 @@ def _shown(node: Node, point: Point) -> Expr:
     value = point(node)
     if isinstance(value, fmpq):
         return from_rational(value)
+    if value.is_zero():
+        return sympy.S.Zero
     if (form := exact.closed_form(node, point)) is not None:
         return form
     digits = min(value.rel_accuracy_bits() * 3 // 10 - 1, 40)
