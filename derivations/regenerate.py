@@ -10,6 +10,7 @@ FOLDER = Path(__file__).parent
 SOURCES = (
     "theorems",
     "audit_reports",
+    "catalogue",
 )
 """The modules in this folder whose `documents()` yields paths, relative to it, and their texts."""
 

@@ -3,20 +3,22 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
-from sympy import Interval, S, Symbol, cos, log, oo, pi, sin, symbols
+from sympy import Eq, Interval, S, Symbol, cos, log, oo, pi, sin, symbols
 
 from maxent_sym.model.problem import Problem
-from maxent_sym.notation.typeset.document import Block, Document, Heading, Paragraph, say
+from maxent_sym.notation.typeset.document import Block, Document, Heading, Paragraph, run_on, say
 from maxent_sym.notation.typeset.latex import as_latex
 from maxent_sym.notation.typeset.markdown import as_markdown
 from maxent_sym.notation.typeset.proofs import basis, capitalised, proposition
+from maxent_sym.proof.conditions import lemmas_of
 from maxent_sym.solution.solve import solve
 from maxent_sym.symbolic.article import conditions, keeping
 from maxent_sym.symbolic.article_problem import closed, stated
 from maxent_sym.symbolic.derivation import derive
-from maxent_sym.symbolic.formulations import Omega, k, mu
+from maxent_sym.symbolic.formulations import k, mu
 from maxent_sym.symbolic.ising import IsingDerivation
 from maxent_sym.symbolic.theorem.consequences import ell
+from maxent_sym.symbolic.theorem.setting import nu
 
 
 def documents() -> Iterator[tuple[str, str]]:
@@ -28,7 +30,7 @@ def documents() -> Iterator[tuple[str, str]]:
             derive(powers=False, prior=True, continuous=True).document(),
             title="Maximum entropy for densities",
         ),
-        "likelihood": Document("Maximum entropy and maximum likelihood", tuple(_likelihood())),
+        "likelihood": Document("Maximum entropy and maximum likelihood", tuple(run_on(_likelihood()))),
         "die": replace(derive(die).document(solve(die, digits=50)), title="Jaynes's die"),
         "closed-forms": Document("Maximum entropy in closed form", tuple(_closed_forms())),
         "ising": IsingDerivation().document(),
@@ -41,10 +43,10 @@ def documents() -> Iterator[tuple[str, str]]:
 def _likelihood() -> Iterator[Block]:
     """The chains of the theorem's last result that speak of a likelihood, for sums and for integrals."""
     statement = say(
-        "The mean log-likelihood {} of the exponential form is greatest where the dual is least, so maximum "
-        "likelihood solves {}. For any smooth energy, the gradient of the likelihood is the model's average of "
-        "the energy's derivative minus the data's.",
-        *(ell, r"\nu_k = \mu_k"),
+        "The mean log-likelihood {} of the exponential form is greatest where the dual is least, so "
+        "maximum likelihood solves {}. For any smooth energy, the gradient of the likelihood is the model's "
+        "average of the energy's derivative minus the data's.",
+        *(ell, Eq(nu[k], mu[k])),
     )
     for number, (title, continuous) in enumerate({"On points": False, "For a density": True}.items(), 1):
         verdict = derive(powers=False, prior=True, continuous=continuous).prove()
@@ -56,14 +58,9 @@ def _likelihood() -> Iterator[Block]:
         result = replace(
             last, title="Likelihood", statement=statement, chains=tuple(chains), definitions=tuple(used)
         )
+        result = replace(result, lemmas=lemmas_of(chain.theorem for chain in chains))
         yield Heading(title)
-        yield Paragraph(
-            say(
-                "The notation is that of the general theorem: {} normalises, and {} is a target.",
-                Omega,
-                mu[k],
-            )
-        )
+        yield Paragraph(say("Let {} be a prior, and {} the target for the observable {}.", "q", mu[k], "f_k"))
         yield from proposition(result, f"Proposition {number}", conditions(keeping(verdict, [result])))
     yield from (Heading("What this rests on"), *basis(keeping(verdict, [result])))
 
@@ -87,10 +84,15 @@ def _closed_forms() -> Iterator[Block]:
     ]
     yield Paragraph(
         say(
-            "Each maximiser has the form {}, where the prior {} is 1 unless it is given. Entropies are in nats.",
-            *(r"p = q \exp\left(\sum_k \lambda_k f_k\right) / \Omega", "q"),
+            "Each maximiser has the form {}, where the prior {} is 1 unless it is given. Entropies are in "
+            "nats, and {} is positive, as is the start {} of Pareto's support.",
+            *(r"p = q \exp\left(\sum_k \lambda_k f_k\right) / \Omega", "q", sigma, start),
         )
     )
+    checks: dict[str, list[str]] = {}
     for problem in problems:
         form = derive(problem).closed_form
-        yield from (Heading(capitalised(form.name)), *stated(problem), *closed(problem, form))
+        checks.setdefault(form.verification, []).append(form.name)
+        yield from run_on([Heading(capitalised(form.name)), *stated(problem), *closed(problem, form)])
+    yield Heading("How these were checked")
+    yield from (Paragraph(say(how), f"{capitalised(', '.join(names))}.") for how, names in checks.items())

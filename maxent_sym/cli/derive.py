@@ -1,11 +1,13 @@
 """`maxent-sym derive [FILE]`."""
 
+import json
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
-from maxent_sym.cli.console import Exit, echo, echo_json, progress, reporting_errors
+from maxent_sym.cli.console import echo, progress, reporting_errors
+from maxent_sym.cli.output import solution_record
 from maxent_sym.errors import InputError
 
 
@@ -40,37 +42,33 @@ def command(
             checked_suffix(output, fragment=fragment)
             if file is not None and output.resolve() == file.resolve():
                 raise InputError(f"{output} is the problem file. Write the derivation to another.")
-        problem = None if file is None else Problem.from_file(file)
-        options = {
-            "powers": False if observables else None,
-            "prior": prior or None,
-            "continuous": continuous or None,
-        }
-        if problem is not None and (observables or prior or continuous):
+        if file is None:
+            derivation = derive(powers=not observables, prior=prior, continuous=continuous)
+        elif observables or prior or continuous:
             raise InputError(
                 "--observables, --prior and --continuous choose a general case. Leave out the file."
             )
-        derivation, solution = derive(problem, **options), None
+        else:
+            derivation = derive(Problem.from_file(file))
+        problem, solution = derivation.problem, None
         with progress("Deriving"):
             if problem is not None and with_solution and not problem.parameters:
                 from maxent_sym.solution.solve import solve
 
                 solution = solve(problem, digits=digits)
-            verdict = derivation.prove()
             if output is not None:
                 derivation.save(output, solution, fragment=fragment)
-        if as_json:
-            echo_json(_record(derivation, solution))
-        elif output is not None:
-            echo(f"Wrote {output}.")
-        else:
-            echo(derivation.latex(solution, fragment=True) if fragment else derivation.text(solution))
-    if not verdict:
-        raise typer.Exit(Exit.UNDECIDED if verdict.status == "undecided" else Exit.NO)
+            if as_json:
+                text = json.dumps(_record(derivation, solution), indent=2)
+            elif output is not None:
+                text = f"Wrote {output}."
+            else:
+                text = derivation.latex(solution, fragment=True) if fragment else derivation.text(solution)
+        echo(text)
 
 
 def _record(derivation: Any, solution: Any) -> dict[str, Any]:
-    verdict, form = derivation.prove(), derivation.closed_form
+    verdict, form = derivation.prove(solution), derivation.closed_form
     triple = [derivation.triple] if derivation.problem is None else derivation.triple
     return {
         "status": verdict.status,
@@ -79,7 +77,7 @@ def _record(derivation: Any, solution: Any) -> dict[str, Any]:
         **{name: str(getattr(derivation, name)) for name in ("primal", "partition_function", "dual")},
         "triple": [str(each) for each in triple],
         "closed_form": form and {name: _strings(value) for name, value in vars(form).items()},
-        "solution": solution and solution.report._asdict(),
+        "solution": solution and solution_record(solution),
         "latex": derivation.latex(solution),
     }
 

@@ -77,7 +77,7 @@ def math_text(text: str, font: str = "text") -> str:
     for is_plain, run in groupby(_settable(text), _PLAIN.__contains__):
         if is_plain:
             # Lines can break between the groups, and no ligature forms across them.
-            parts = re.findall(".{1,16}", _LIGATURE.sub("\\1\n", "".join(run)))
+            parts = re.findall("(?:[^A-Zmw\\n]{1,2}|.){1,8}", _LIGATURE.sub("\\1\n", "".join(run)))
             pieces += [rf"\{font}{{{part}}}" for part in parts]
         else:
             pieces += [_ESCAPED.get(character) or f"{{{_SIGNS[character]}}}" for character in run]

@@ -21,7 +21,7 @@ from maxent_sym.notation.width import width
 
 _LONG_EXPONENT = 13  # ems
 RELATIONS = {"==": "=", "!=": r"\ne", "<=": r"\le", ">=": r"\ge", "<": "<", ">": ">"}
-_TALL = re.compile(r"\\(frac|sum|prod|int|binom|left|begin)(?![a-zA-Z])|\^")
+_TALL = re.compile(r"\\(frac|sum|prod|int|binom|left|begin)(?![a-zA-Z])")
 _SUBSCRIPTED = re.compile(r"([^\W\d_]+)(?:_([^\W_]+)|([0-9]+))")
 _WEIGHTS = ("p", "q", "r", "s", "v", "w")
 _OPERATORS = (Sum, Product, Integral)
@@ -157,12 +157,25 @@ class _Printer(LatexPrinter):
     def __init__(self, room: float) -> None:
         super().__init__({"ln_notation": True})
         self.room = room
+        self.printed: dict[Basic, str] = {}
+
+    def _print(self, term: Any, **options: Any) -> str:
+        """Each part is printed once, however often its width is asked for."""
+        if options or not isinstance(term, Basic):
+            return super()._print(term, **options)
+        if term not in self.printed:
+            self.printed[term] = super()._print(term)
+        return self.printed[term]
+
+    def _print_tuple(self, items: Any) -> str:
+        return bracket(", ".join(map(self._print, items)))
 
     def _print_str(self, text: str) -> str:
         return math_text(text)
 
     def _print_Symbol(self, symbol: Symbol, style: str = "plain") -> str:
-        return name_to_latex(symbol.name)
+        latex = name_to_latex(symbol.name)
+        return latex if len(symbol.name) < 16 or width(latex) <= self.room else math_text(symbol.name)
 
     _print_Dummy = _print_Idx = _print_IndexedBase = _print_Symbol
 
@@ -208,7 +221,7 @@ class _Printer(LatexPrinter):
 
     def stands_after(self, factor: Expr) -> bool:
         """Whether a factor is too tall for a numerator."""
-        is_function = isinstance(factor, sympy.log | sympy.exp | Derivative)
+        is_function = isinstance(factor, sympy.log | sympy.exp | sympy.Pow)
         return factor.has(*_OPERATORS, Derivative) or (is_function and r"\left" in self._print(factor))
 
     def fraction(self, top: str, bottom: str) -> str:
@@ -351,5 +364,5 @@ class _Printer(LatexPrinter):
 def _needs_gap(before: str, piece: str) -> bool:
     """A thin space keeps words apart, and a name from a bracket that it is not applied to."""
     return piece.startswith((r"\mathit", "{")) or bool(
-        re.search(r"\\mathit\{[^{}]*\}$", before) or (piece[0] == "(" and before[-1].isalpha())
+        re.search(r"\\(mathit|sqrt)\{[^{}]*\}$", before) or (piece[0] == "(" and before[-1].isalpha())
     )

@@ -5,13 +5,15 @@ from collections.abc import Iterator
 
 TOKEN = re.compile(r"\\[A-Za-z]+|\\.|\S")
 
-_SCRIPT = 0.8
+_CASES = re.compile(r"\\begin\{cases\}((?:(?!\\begin).)*?)\\end\{cases\}")
+_SCRIPT = 0.78
 _OPERATOR_NAMES = {"ln", "exp", "sin", "cos", "tan", "sinh", "cosh", "tanh", "min", "max", "log", "lim"}
 _EMS = {
     **dict.fromkeys("+-", 1.23),
     **dict.fromkeys([*"=<>", r"\le", r"\ge", r"\ne", r"\in", r"\to", r"\approx", r"\times"], 1.35),
     **dict.fromkeys("0123456789/", 0.5),
-    **dict.fromkeys([*"()[],;:", r"\{", r"\}"], 0.45),
+    **dict.fromkeys([*",;:", r"\{", r"\}"], 0.5),
+    **dict.fromkeys("()[]ijlt", 0.41),
     **dict.fromkeys([*".|!'", r"\lvert", r"\rvert"], 0.3),
     **dict.fromkeys([*"MWmw", r"\infty", r"\quad", r"\sqrt", r"\int"], 1.05),
     **dict.fromkeys([r"\left", r"\right", r"\biggl", r"\biggr", r"\,", r"\;", r"\ "], 0.28),
@@ -27,6 +29,7 @@ def width(latex: str) -> float:
     >>> width(r"\frac{a + b}{2}") < width("a + b + c")
     True
     """
+    latex = _CASES.sub(lambda cases: r"\{ \quad " + max(cases[1].split("\\\\"), key=width), latex)
     return _row(iter(TOKEN.findall(latex)))
 
 

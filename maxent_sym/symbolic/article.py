@@ -3,12 +3,11 @@
 from collections.abc import Iterator
 from dataclasses import replace
 from itertools import count
-from typing import Any
+from typing import Any, NamedTuple
 
 import sympy
 from sympy import Eq, log
 
-from maxent_sym.errors import InputError
 from maxent_sym.model.problem import Problem
 from maxent_sym.notation.display import card
 from maxent_sym.notation.typeset import statement
@@ -20,18 +19,17 @@ from maxent_sym.notation.typeset.document import (
     Items,
     Paragraph,
     Row,
-    Verbatim,
     joined,
+    run_on,
     say,
 )
 from maxent_sym.notation.typeset.proofs import basis, proposition, tidy, tidy_display, tidy_prose
 from maxent_sym.proof.verdict import Prose, Result, Verdict
 from maxent_sym.symbolic import article_problem as particular
 from maxent_sym.symbolic.closed_forms import ClosedForm
-from maxent_sym.symbolic.formulations import Omega, i, k, lam, m, mu, n, p, x
+from maxent_sym.symbolic.formulations import Omega, i, k, lam, lam0, m, mu, n, p, x
 from maxent_sym.symbolic.specialised import Specialised
-from maxent_sym.symbolic.theorem import prove_for
-from maxent_sym.symbolic.theorem.setting import Setting, over_points, slope
+from maxent_sym.symbolic.theorem.setting import D, H_p, L, Setting, over_points, slope
 
 _TITLE = "Maximum entropy: primal, dual and triple"
 _SECTIONS = {
@@ -39,45 +37,54 @@ _SECTIONS = {
     "dual": ("dual", "convexity"),
     "triple": ("duality-gap", "generating-function"),
 }
+_EACH_K = r"k = 1, \ldots, m"
 _TANGENCY = Row(slope(log(Omega), k), "=", mu[k])
 
 
-def article(
-    setting: Setting, verdict: Verdict, problem: Problem | None, form: ClosedForm | None, solution: Any
-) -> Document:
-    if solution is not None:
-        if problem is None or getattr(solution, "problem", None) != problem:
-            raise InputError("That is not a solution of this problem. Use derive(solution.problem) with it.")
-        if solution.certified:
-            verdict = prove_for(problem, interior=solution.multipliers is not None)
-    if problem is not None and not any(each.is_range for each in problem.constraints):
-        verdict = keeping(verdict, [each for each in verdict.results if each.key != "consequences"])
-    blocks = [Heading("The problem"), *(particular.stated(problem) if problem else ())]
-    blocks += [*general_problem(setting, problem), *_proofs(verdict, problem)]
-    if problem is not None and form is not None:
-        blocks += [Heading("The closed form"), *particular.closed(problem, form)]
-    if problem is not None and solution is not None:
-        multipliers = Specialised(problem).multipliers
-        blocks += [Heading("The solution"), *statement.solution_blocks(solution, multipliers)]
-    return Document(_TITLE, (*blocks, Heading("What this rests on"), *basis(verdict)))
+class Case(NamedTuple):
+    problem: Problem
+    positive: Problem
+    """The same, without the points whose prior is 0."""
+    closed_form: ClosedForm | None
+
+
+def article(setting: Setting, verdict: Verdict, case: Case | None, solution: Any) -> Document:
+    if case is None:
+        blocks = [*_general_problem(setting, None), *_proofs(verdict, {})]
+    else:
+        problem, positive, form = case
+        if not any(each.is_range for each in problem.constraints):
+            verdict = keeping(verdict, [each for each in verdict.results if each.key != "consequences"])
+        blocks = list(particular.stated(problem))
+        if positive is not problem:
+            blocks.append(
+                Paragraph(Prose("The points whose prior is 0 have probability 0, and are left out."))
+            )
+        blocks += [*_general_problem(setting, positive), *_proofs(verdict, particular.formulas(positive))]
+        if form is not None:
+            blocks += [Heading("The closed form"), *particular.closed(problem, form)]
+            blocks.append(Paragraph(Prose(form.verification)))
+        if solution is not None:
+            multipliers = Specialised(problem).multipliers
+            blocks += [Heading("The solution"), *statement.solution_blocks(solution, multipliers)]
+    whole = [Heading("The problem"), *blocks, Heading("What this rests on"), *basis(verdict)]
+    return Document(_TITLE, tuple(run_on(whole)))
 
 
 def summary(setting: Setting, problem: Problem | None) -> str:
     """The three formulations as one formula."""
     parts = particular.formulas(problem) if problem is not None else {}
-    rows = [
-        row for blocks in parts.values() for each in blocks if isinstance(each, Display) for row in each.rows
-    ]
+    rows = [row for _, display in parts.values() for row in display.rows]
     if not rows:
         form = setting.form
         sides = [
-            ("L", form.lagrangian),
-            (r"\Omega", form.partition_function),
-            ("D", setting.short(form.dual)),
+            (L, form.lagrangian),
+            (Omega, form.partition_function),
+            (D, setting.short(form.dual)),
         ]
-        rows = [Row(Verbatim(name), "=", tidy(setting.lift(value))) for name, value in sides]
+        rows = [Row(name, "=", tidy(setting.lift(value))) for name, value in sides]
         rows.append(_TANGENCY)
-    return card([say("The primal's Lagrangian {}, the dual {}, and the triple:", "L", "D"), rows])
+    return card([say("The primal's Lagrangian {}, the dual {}, and the triple:", L, D), rows])
 
 
 def keeping(verdict: Verdict, results: list[Result]) -> Verdict:
@@ -87,7 +94,7 @@ def keeping(verdict: Verdict, results: list[Result]) -> Verdict:
     return replace(verdict, results=tuple(results), conditions=tuple(conditions), lemmas=tuple(lemmas))
 
 
-def general_problem(setting: Setting, problem: Problem | None = None) -> Iterator[Block]:
+def _general_problem(setting: Setting, problem: Problem | None) -> Iterator[Block]:
     lift = setting.lift
     if setting.is_continuous:
         ranges = joined((say("{} from {} to {}", *each) for each in setting.limits), ", ")
@@ -99,31 +106,36 @@ def general_problem(setting: Setting, problem: Problem | None = None) -> Iterato
     if not setting.powers:
         given.insert(0, say("the values {} of {} observables", lift(setting.f()), m))
     if setting.prior:
-        given.insert(0, say("a prior {}, which need not be normalised", lift(setting.q)))
-    sentences = [support, joined(["Given ", joined(given, ", and "), ", the problem is to maximise"])]
+        given.insert(0, say("a prior {} (of any total mass)", lift(setting.q)))
+    sentences = [support, joined(["Given ", _series(given), ", the problem is to maximise"])]
     if problem is not None:
         sizes = [Eq(n, len(problem.support), evaluate=False)] if problem.is_finite else []
         sizes.append(Eq(m, len(problem.constraints), evaluate=False))
         case = joined((say("{}", each) for each in sizes), " and ")
         sentences.insert(0, joined(["This is the case ", case, " of a general problem."]))
     yield Paragraph(tidy_prose(joined(sentences, " ")))
-    yield tidy_display(Display((Row(Verbatim("H_p"), "=", lift(setting.form.objective)),)))
+    yield tidy_display(Display((Row(H_p, "=", lift(setting.form.objective)),)))
     nonnegative = sympy.Ge(lift(p[i]), 0, evaluate=False)
-    yield Paragraph(say("subject to {} and, for {},", nonnegative, r"k = 1, \ldots, m"))
+    yield Paragraph(say("subject to {} and, for {},", nonnegative, _EACH_K))
     mass, moment = (lift(over_points(each)) for each in (p[i], p[i] * setting.f()))
     yield tidy_display(Display((Row(mass, "=", sympy.S.One), Row(moment, "=", mu[k])), end="."))
 
 
-def _proofs(verdict: Verdict, problem: Problem | None) -> Iterator[Block]:
+def _series(items: list[Prose]) -> Prose:
+    return joined([joined(items[:-1], ", "), items[-1]], " and ") if len(items) > 1 else items[0]
+
+
+def _proofs(verdict: Verdict, formulas: dict[str, tuple[Prose, Display]]) -> Iterator[Block]:
     results, numbers = {result.key: result for result in verdict.results}, count(1)
-    formulas = particular.formulas(problem) if problem is not None else {}
     for name, keys in _SECTIONS.items():
         yield Heading(f"The {name}")
         yield from _INTRODUCTIONS[name]
         for key in keys:
             if key in results:
                 yield from proposition(results.pop(key), f"Proposition {next(numbers)}")
-        yield from formulas.get(name, ())
+        if name in formulas:
+            words, display = formulas[name]
+            yield from (Paragraph(words, "This problem."), display)
     yield Heading("The theorem")
     yield from proposition(results.pop("equivalence"), "Theorem", conditions(verdict))
     if results:
@@ -142,33 +154,23 @@ def conditions(verdict: Verdict) -> Iterator[Block]:
     yield Items(tuple(tidy_prose(joined([each.text, end])) for each, end in zip(verdict.conditions, ends)))
 
 
+_PRIMAL = say(
+    "The primal attaches a multiplier {} to the total mass and a multiplier {} to each target, and seeks a "
+    "stationary point of the Lagrangian {}.",
+    *(lam0, lam[k], L),
+)
+_DUAL = say(
+    "The dual eliminates the distribution and {}. What is left is a function {} of {} multipliers, to be "
+    "minimised without constraints.",
+    *(lam0, D, m),
+)
+_TRIPLE = say(
+    "The triple, so named by R. A. Collins (2004), optimises nothing. It seeks the multipliers at which a "
+    "plane of slope {} is tangent to the graph of {}: for {},",
+    *(mu, log(Omega), _EACH_K),
+)
 _INTRODUCTIONS: dict[str, tuple[Block, ...]] = {
-    "primal": (
-        Paragraph(
-            say(
-                "The primal attaches a multiplier {} to the total mass and a multiplier {} to each target, and "
-                "seeks a stationary point of the Lagrangian {}.",
-                *(r"\lambda_0", lam[k], "L"),
-            )
-        ),
-    ),
-    "dual": (
-        Paragraph(
-            say(
-                "The dual eliminates the distribution and {}. What is left is a function {} of {} multipliers, "
-                "to be minimised without constraints.",
-                *(r"\lambda_0", "D", m),
-            )
-        ),
-    ),
-    "triple": (
-        Paragraph(
-            say(
-                "The triple, so named by R. A. Collins (2004), optimises nothing. It seeks the multipliers at "
-                "which a plane of slope {} is tangent to the graph of {}: for {},",
-                *(mu, log(Omega), r"k = 1, \ldots, m"),
-            )
-        ),
-        Display((_TANGENCY,), end="."),
-    ),
+    "primal": (Paragraph(_PRIMAL),),
+    "dual": (Paragraph(_DUAL),),
+    "triple": (Paragraph(_TRIPLE), Display((_TANGENCY,), end=".")),
 }

@@ -20,9 +20,9 @@ from maxent_sym.symbolic.specialised import Specialised
 
 MAX_SPELT_CONSTRAINTS = 4
 _WRITTEN_TERMS = 8
-_LONG_NUMBER = 8  # ems
+_LONG_NUMBER, _LONG_TERM = 8, 14  # ems
 OMEGA = general.Omega
-_RANGES = "A multiplier is positive only at the lower end of its range, and negative only at the upper end."
+_RANGES = "A multiplier is positive only at the lower end of its range, and negative only at the upper end. "
 
 
 def stated(problem: Problem) -> Iterator[Block]:
@@ -32,16 +32,19 @@ def stated(problem: Problem) -> Iterator[Block]:
     ending = ", subject to" if problem.constraints else ", with no constraint but its mass."
     yield Paragraph(joined([statement.support_sentence(problem), " ", aim, ending]))
     if problem.constraints:
-        yield Display(tuple(statement.constraint_rows(problem)), end=".")
+        is_short = len(problem.constraints) <= MAX_SPELT_CONSTRAINTS
+        yield Display(tuple(statement.constraint_rows(problem)), numbered=is_short, end=".")
     if listed := tuple(statement.listed_rows(problem)):
         has_lists = any(isinstance(each, Column) for each in (problem.prior, *_observables(problem)))
         yield Paragraph(Prose("Here, point by point," if has_lists else "The prior is"))
         yield Display(listed, end=".")
+    if any(each.is_range for each in problem.constraints):
+        yield Paragraph(Prose("The theorem has exact targets; the last proposition admits ranges."))
     if problem.mass != 1:
         yield Paragraph(say("The targets have been divided by the total mass, {}.", number(problem.mass)))
 
 
-def formulas(problem: Problem) -> dict[str, list[Block]]:
+def formulas(problem: Problem) -> dict[str, tuple[Prose, Display]]:
     """What each formulation comes to for this problem. With many constraints the general form says it best."""
     if not 0 < len(problem.constraints) <= MAX_SPELT_CONSTRAINTS:
         return {}
@@ -55,20 +58,18 @@ def formulas(problem: Problem) -> dict[str, list[Block]]:
         Row(OMEGA, "=", omega),
     ]
     if problem.is_finite and len(problem.support) * len(problem.constraints) <= _WRITTEN_TERMS:
-        primal.append(Row(None, "=", sympy.Add(*omega.terms(), evaluate=False)))
+        primal.append(
+            Row(None, "=", Verbatim(" + ".join(to_latex(each, room=_LONG_TERM) for each in omega.terms())))
+        )
     dual = Row(Verbatim("D"), "=", here(form.dual.xreplace(abbreviated)) + here.range_cost)
     tangency = Eq(form.tangency.lhs.xreplace(abbreviated), form.tangency.rhs, evaluate=False)
     means = (each.lhs for each in here.for_each_constraint(tangency))
-    triple = "For this problem the tangency is"
-    if any(each.is_range for each in problem.constraints):
-        triple = f"{_RANGES} {triple}"
+    triple = Display(tuple(map(statement.bound, means, here.problem.constraints)), end=".")
+    has_ranges = any(each.is_range for each in problem.constraints)
     return {
-        "primal": [Paragraph(Prose("For this problem,")), Display(tuple(primal), end=".")],
-        "dual": [Paragraph(Prose("For this problem the dual is")), Display((dual,), end=".")],
-        "triple": [
-            Paragraph(Prose(triple)),
-            Display(tuple(map(statement.bound, means, here.problem.constraints)), end="."),
-        ],
+        "primal": (Prose("The Lagrangian and the exponential form are"), Display(tuple(primal), end=".")),
+        "dual": (Prose("The dual is"), Display((dual,), end=".")),
+        "triple": (Prose(_RANGES * has_ranges + "The tangency is"), triple),
     }
 
 
@@ -77,7 +78,9 @@ def closed(problem: Problem, form: ClosedForm) -> Iterator[Block]:
     opening = joined(["If ", conditions, ", the"]) if form.conditions else Prose("The")
     yield Paragraph(joined([opening, f" maximiser is the {form.name} law:"]))
     if isinstance(form.density, sympy.Tuple):
-        rows = [Row(Verbatim(f"p_{place}"), "=", each) for place, each in enumerate(form.density, 1)]
+        rows = [
+            Row(Verbatim(f"p({statement.value(at)})"), "=", p) for at, p in zip(problem.support, form.density)
+        ]
     else:
         variables = statement.variables(problem).name
         rows = [Row(Verbatim(f"p({variables})" if variables else "p_i"), "=", form.density)]
@@ -90,12 +93,8 @@ def closed(problem: Problem, form: ClosedForm) -> Iterator[Block]:
         unknowns = joined((say("{}", each) for each in form.unknowns), " and ")
         yield Paragraph(joined(["Here ", unknowns, " solves" if len(form.unknowns) == 1 else " solve"]))
         yield Display(tuple(Row(each.lhs, "=", each.rhs) for each in form.equations), end=".")
-    glossary = [
-        text
-        for function, text in _SPECIAL.items()
-        if any(row.right.has(function) for row in rows) or sympy.Tuple(*form.equations).has(function)
-    ]
-    yield Paragraph(joined([*glossary, form.verification], " "))
+    shown = sympy.Tuple(form.density, form.entropy, *form.equations)
+    yield from (Paragraph(text) for function, text in _SPECIAL.items() if shown.has(function))
 
 
 _SPECIAL = {

@@ -55,7 +55,7 @@ def closed_form(problem: Problem) -> ClosedForm | None:
         return _uniform(problem)
     if problem.is_finite and len(problem.constraints) + 1 == len(problem.support) <= MAX_STATES:
         return _saturated(problem)
-    functions = [*(each.observable for each in problem.constraints), problem.prior or S.One]
+    functions: list[Any] = [*(each.observable for each in problem.constraints), problem.prior or S.One]
     if len(problem.variables) != 1 or len(functions) - 1 not in (1, 2) or not all(map(_is_small, functions)):
         return None
     x = Dummy(nonnegative=True) if _is_nonnegative(problem) else Dummy(real=True)
@@ -263,11 +263,12 @@ def _tidy(term: Expr) -> Expr:
 
 
 def _tidy_logs(term: Expr) -> Expr:
-    def tidy(argument: Expr) -> Expr:
-        top, bottom = sympy.fraction(sympy.factor(argument))
-        return -log(bottom) if top == 1 else log(top / bottom)
+    return term.replace(log, lambda z: _log_upright(sympy.factor(z)))
 
-    return term.replace(log, tidy)
+
+def _log_upright(argument: Expr) -> Expr:
+    top, bottom = sympy.fraction(argument)
+    return -log(bottom) if top == 1 else log(argument)
 
 
 def _tidy_sum(term: Expr) -> Expr:
@@ -275,5 +276,5 @@ def _tidy_sum(term: Expr) -> Expr:
     functions, rest = sympy.sift(
         sympy.Add.make_args(term), lambda each: each.has(sympy.Function), binary=True
     )
-    gathered = sympy.Add(*functions, _tidy(sympy.factor(sympy.Add(*rest))))
+    gathered = sympy.Add(*functions, _tidy(sympy.factor(sympy.Add(*rest)))).replace(log, _log_upright)
     return min(gathered, sympy.expand_mul(gathered), key=sympy.count_ops)

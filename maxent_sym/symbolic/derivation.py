@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, fields
 from functools import cached_property
-from typing import Any
+from typing import Any, overload
 
 import sympy
 from sympy import Eq, Expr, IndexedBase, Symbol
@@ -13,12 +13,22 @@ from maxent_sym.model.text import quoted
 from maxent_sym.notation.typeset.document import Document
 from maxent_sym.proof.verdict import Verdict
 from maxent_sym.symbolic import formulations as general
+from maxent_sym.symbolic.article import Case, article, summary
 from maxent_sym.symbolic.closed_forms import ClosedForm, closed_form
 from maxent_sym.symbolic.lambdified import Lambdified, lambdify
-from maxent_sym.symbolic.specialised import Specialised
+from maxent_sym.symbolic.specialised import Specialised, positive_part
+from maxent_sym.symbolic.theorem import prove_for, prove_theorem
+from maxent_sym.symbolic.theorem.instance import limits_of
+from maxent_sym.symbolic.theorem.setting import INTERVAL, POINTS, Setting
 from maxent_sym.symbolic.writeup import WrittenUp
 
 
+@overload
+def derive(problem: Problem) -> "Derivation": ...
+@overload
+def derive(*, powers: bool = True, prior: bool = False, continuous: bool = False) -> "Derivation": ...
+@overload
+def derive(problem: Any) -> Any: ...
 def derive(
     problem: Any = None,
     *,
@@ -122,14 +132,22 @@ class Derivation(WrittenUp):
         """`ln Omega`, the dual, its gradient and its Hessian as "numpy" or "mpmath" functions."""
         return lambdify(self.problem, backend)
 
-    def prove(self) -> Verdict:
-        """Have the kernel check that the three formulations coincide."""
-        return self._verdict
+    def prove(self, solution: Any = None) -> Verdict:
+        """Have the kernel check that the three formulations coincide.
+
+        Conditions that the problem is seen to meet are discharged. A certified `solution` settles one more:
+        whether finite multipliers exist.
+        """
+        if solution is None:
+            return self._verdict
+        if self.problem is None or getattr(solution, "problem", None) != self.problem:
+            raise InputError("That is not a solution of this problem. Use derive(solution.problem) with it.")
+        if not solution.certified:
+            return self._verdict
+        return prove_for(self.problem, interior=solution.multipliers is not None)
 
     def document(self, solution: Any = None) -> Document:
-        from maxent_sym.symbolic.article import article
-
-        return article(self._setting, self.prove(), self.problem, self.closed_form, solution)
+        return article(self._setting, self.prove(solution), self._case(), solution)
 
     def __repr__(self) -> str:
         if self.problem is not None:
@@ -140,23 +158,16 @@ class Derivation(WrittenUp):
         return Derivation, tuple(getattr(self, each.name) for each in fields(self))
 
     def _latex(self, printer: object = None) -> str:
-        from maxent_sym.symbolic.article import summary
-
-        return summary(self._setting, self.problem)
+        return summary(self._setting, self.problem and self._specialised.problem)
 
     @cached_property
     def _verdict(self) -> Verdict:
-        from maxent_sym.symbolic.theorem import prove_for, prove_theorem
-
         if self.problem is None:
             return prove_theorem(powers=self.powers, prior=self.prior, continuous=self.continuous)
         return prove_for(self.problem)
 
     @property
-    def _setting(self) -> Any:
-        from maxent_sym.symbolic.theorem.instance import limits_of
-        from maxent_sym.symbolic.theorem.setting import INTERVAL, POINTS, Setting
-
+    def _setting(self) -> Setting:
         if self.problem is None:
             return Setting(self.powers, self.prior, INTERVAL if self.continuous else POINTS)
         return Setting(self.powers, self.prior, limits_of(self.problem))
@@ -168,11 +179,16 @@ class Derivation(WrittenUp):
     @cached_property
     def _specialised(self) -> Specialised:
         assert self.problem is not None
-        return Specialised(self.problem)
+        return Specialised(positive_part(self.problem))
 
     @property
     def _range_cost(self) -> Expr:
         return sympy.S.Zero if self.problem is None else self._specialised.range_cost
+
+    def _case(self) -> Case | None:
+        return (
+            None if self.problem is None else Case(self.problem, self._specialised.problem, self.closed_form)
+        )
 
     def _here(self, formula: Expr) -> Expr:
         if self.problem is not None:

@@ -26,9 +26,15 @@ def unused_name(problem: Problem, *candidates: str) -> str:
     return next(name for name in (*candidates, *padded) if name not in taken)
 
 
+def positive_part(problem: Problem) -> Problem:
+    """The problem without the points whose prior is 0, at which the objective has no derivative."""
+    kept = positive_points(problem) if _has_numeric_points(problem) else None
+    return problem if kept is None else problem.restricted_to(kept)
+
+
 @dataclass(frozen=True)
 class Specialised:
-    """A sum over at most `written_points` points is written out. Points whose prior is 0 are left out."""
+    """A sum over at most `written_points` points is written out."""
 
     problem: Problem
     written_points: int = MAX_WRITTEN_POINTS
@@ -53,7 +59,7 @@ class Specialised:
     def observables(self) -> tuple[Expr, ...]:
         """Each observable at a general point."""
         name = unused_name(self.problem, "f", "g")
-        constraints = enumerate(self._positive.constraints, 1)
+        constraints = enumerate(self.problem.constraints, 1)
         return tuple(self._at_point(each.observable, name, k) for k, each in constraints)
 
     @cached_property
@@ -79,7 +85,7 @@ class Specialised:
 
     def total(self, term: Expr) -> Expr:
         """The sum or integral of a term over the support."""
-        support, variables = self._positive.support, self.problem.variables
+        support, variables = self.problem.support, self.problem.variables
         if isinstance(support, Points):
             total = _unfolded(PointSum, term, [(self._index, 1, len(support))])
             return total.doit() if self._is_written_out else total
@@ -111,7 +117,7 @@ class Specialised:
         if term.base == general.p:
             return self.probability
         if term.base == general.q:
-            return self._at_point(self._positive.prior, unused_name(self.problem, "q", "w"))
+            return self._at_point(self.problem.prior, unused_name(self.problem, "q", "w"))
         number = indices[term.indices[0]]
         if term.base == general.mu:
             return _centre(self.problem.constraints[number - 1])
@@ -135,31 +141,26 @@ class Specialised:
 
     @cached_property
     def _coordinates(self) -> dict[Symbol, Expr]:
-        support = self._positive.support
+        support = self.problem.support
         columns = support.columns if isinstance(support, Points) else ()
         return {
             x: Entry.of(x.name, column, self._index) for x, column in zip(self.problem.variables, columns)
         }
 
     @cached_property
-    def _has_numeric_points(self) -> bool:
-        support = self.problem.support
-        return isinstance(support, Points) and not any(column.free_symbols for column in support.columns)
-
-    @cached_property
-    def _positive(self) -> Problem:
-        kept = positive_points(self.problem) if self._has_numeric_points else None
-        return self.problem if kept is None else self.problem.restricted_to(kept)
-
-    @cached_property
     def _is_written_out(self) -> bool:
-        problem = self._positive
+        problem = self.problem
         size = len(problem.support)
         if size > self.written_points or size * len(problem.constraints) > MAX_WRITTEN_TERMS:
             return False
-        for constraint in problem.constraints if self._has_numeric_points else ():
+        for constraint in problem.constraints if _has_numeric_points(problem) else ():
             approximate(problem, constraint.observable)  # Names a point at which it is undefined.
         return True
+
+
+def _has_numeric_points(problem: Problem) -> bool:
+    support = problem.support
+    return isinstance(support, Points) and not any(column.free_symbols for column in support.columns)
 
 
 def _unfolded(operator: type, term: Expr, limits: Iterable[tuple[Expr, Expr, Expr]]) -> Expr:

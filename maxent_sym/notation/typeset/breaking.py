@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from itertools import zip_longest
 from typing import NamedTuple
 
+import sympy
 from sympy import Basic
 
 from maxent_sym.notation.printer import RELATIONS, to_latex
@@ -16,6 +17,7 @@ _SCAN = re.compile(rf"[0-9]{{1,10}}| |{TOKEN.pattern}")
 _SIGN = re.compile(r"[-+/=<>]$|\\(le|ge|ne|approx|cdot|times|in)$")
 _AWAITS_OPERAND = re.compile(r"\\(sum|prod|int|ln|partial|frac\{\\partial|left\.$|[,;]$)")
 _FENCE = re.compile(r"\\(left|right)(?![a-zA-Z])")
+_UNBREAKABLE = (sympy.Piecewise, sympy.binomial, sympy.floor, sympy.ceiling, sympy.KroneckerDelta)
 _INDENT = 1.0
 
 
@@ -36,6 +38,14 @@ class _Piece(NamedTuple):
     """What a line that starts here begins with."""
 
 
+def breakable(term: Basic, room: float) -> str:
+    """The term's LaTeX, with a function call for any wide part whose own notation admits no break."""
+    if wide := [part for part in term.atoms(*_UNBREAKABLE) if width(to_latex(part)) > room]:
+        calls = {part: sympy.Function(part.func.__name__.lower())(*part.args) for part in wide}
+        return breakable(term.xreplace(calls), room)
+    return to_latex(term, room=room)
+
+
 def lines_of(term: Basic, room: float) -> list[str]:
     r"""The term as lines of math, each at most `room` ems wide if it can be broken so.
 
@@ -43,7 +53,7 @@ def lines_of(term: Basic, room: float) -> list[str]:
     >>> lines_of(sum(symbols("u:z")), 6)
     ['u + v + w', '{} + x + y + z']
     """
-    latex = to_latex(term, room=room - 2)
+    latex = breakable(term, room - 2)
     if width(latex) <= room:
         return [latex]
     pieces = list(_pieces(latex))
@@ -61,8 +71,7 @@ def layout(display: Display, room: float) -> list[Line]:
     """The rows aligned at their relations. A wide left side gets lines of its own."""
     lefts = ["" if row.left is None else to_latex(row.left) for row in display.rows]
     hanging = any(width(left) > room / 4 for left in lefts) and any(
-        width(to_latex(row.right)) + max(map(width, lefts)) > room - (12 if row.reason else 2)
-        for row in display.rows
+        width(to_latex(row.right)) + max(map(width, lefts)) > room - 2 for row in display.rows
     )
     rest = room - (_INDENT if hanging else max(map(width, lefts))) - 2 * _INDENT - 0.5
     lines = []
@@ -104,29 +113,31 @@ def _line_end(pieces: list[_Piece], widths: list[float], start: int, room: float
 
 def _pieces(latex: str) -> Iterator[_Piece]:
     """The stretches between the places, outside all braces, where a line may end."""
-    words, nesting, depth = [["", 0]], 0, 0  # type: ignore[var-annotated]
-    previous = ""
+    words, depths = [""], [0]
+    previous, nesting, depth = "", 0, 0
     for token in _SCAN.findall(latex):
         runs_on = (token.isdecimal() and previous.isdecimal()) or (token == r"\text" and previous == "}")
         if nesting == 0 and (token == " " or runs_on or previous in (r"\_", r"\%", r"\#", r"\&", r"\$")):
-            words.append(["", depth])
-        words[-1][0] += token
+            words.append("")
+            depths.append(depth)
+        words[-1] += token
         nesting += (token in ("{", r"\begin")) - (token in ("}", r"\end"))
         depth += (token == "(") - (token == ")") if nesting == 0 else 0
         previous = token
     before = ""
-    for word, depth in words:
+    for word, depth in zip(words, depths):
         text = word.strip()
         if not word.startswith(" "):
             yield _Piece(word, 12, "")
         elif _SIGN.match(text):
             yield _Piece(word, 2 * depth + (text in "+-") + 2 * (text in ("/", r"\cdot")), "{} ")
         elif before.endswith(",") and before != r"\,":
-            yield _Piece(word, 2 * depth + 1, "")
+            yield _Piece(word, 2 * depth + (4 if depth else 1), "")
         elif _SIGN.match(before) or _AWAITS_OPERAND.match(before) or text.startswith((r"\,", r"\right")):
             yield _Piece(word, 30, "")
         else:
-            yield _Piece(word, 2 * depth + 3, r"{} \times ")
+            opens_factor = text.startswith((r"\sum", r"\int", r"\left(", "("))
+            yield _Piece(word, 2 * depth + (3 if opens_factor else 4), r"{} \times ")
         before = text
 
 

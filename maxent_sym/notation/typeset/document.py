@@ -94,6 +94,18 @@ def joined(pieces: Iterable[Prose | str], between: str = "") -> Prose:
     return Prose(between.join(part.template for part in parts), formulas)
 
 
+def run_on(blocks: Iterable[Block]) -> list[Block]:
+    """The blocks, with each plain paragraph joined to the paragraph before it."""
+    merged: list[Block] = []
+    for block in blocks:
+        match merged[-1:], block:
+            case [Paragraph(text, lead, claim=False)], Paragraph(more, ""):
+                merged[-1] = Paragraph(joined([text, more], " "), lead)
+            case _:
+                merged.append(block)
+    return merged
+
+
 def calculation(chain: Chain) -> Display:
     """A checked chain, step for step."""
     lefts = (chain.start, *[None] * len(chain.steps))

@@ -20,18 +20,22 @@ from maxent_sym.notation.typeset.document import (
     Label,
     Paragraph,
     Table,
+    Verbatim,
 )
 from maxent_sym.notation.width import width
 from maxent_sym.proof.verdict import Prose
 
 # In ems: the text width of the preamble below, and that of the standard classes, which a fragment must fit.
 PAGE, FRAGMENT_PAGE = 42.0, 32.0
-_NUMBER, _GAP, _NARROWEST_REASON = 3.0, 1.5, 6.0
-_TABLE_LINES = 24
+_NUMBER, _GAP, _NARROWEST_REASON = 3.0, 1.0, 6.0
+_LIST = 8.0  # TeX does not break a list at its commas, so one is set in short pieces.
+_TABLE_LINES = 16
 
 _PREAMBLE = r"""\documentclass[11pt]{article}
 \usepackage[T1]{fontenc}
 \usepackage{lmodern}
+\DeclareFontFamily{OMX}{lmex}{} % Let large operators scale with the text.
+\DeclareFontShape{OMX}{lmex}{m}{n}{<->lmex10}{}
 \usepackage{amsmath,amssymb}
 \usepackage[a4paper,margin=24mm]{geometry}
 """
@@ -68,25 +72,22 @@ def _block(block: Block, room: float) -> str:
 
 def _display(display: Display, room: float) -> str:
     room -= _NUMBER * display.numbered
-    lines = layout(display, room)
-    spare = room - extent(lines) - _GAP
-    beside = spare >= _NARROWEST_REASON
-    if beside:
-        longest = max(_prose_width(line.reason) for line in lines if line.reason or line is lines[0])
-        reason_room = min(spare, longest)
-    else:
-        reason_room = room - max(width(line.left) for line in lines) - 3
+    reasons = [row.reason for row in display.rows if row.reason]
+    lines = layout(display, room - (_NARROWEST_REASON + _GAP) * bool(reasons))
+    spare = max(room - extent(lines) - _GAP, _NARROWEST_REASON)
+    column = min(spare, max(map(_prose_width, reasons), default=0))
     rows = []
-    for line in lines:
+    for line, following in zip_longest(lines, lines[1:]):
         row = f"{line.left} &{line.right}".strip()
-        unnumbered = r" \notag" * display.numbered
         if line.reason:
-            reason = _prose(line.reason, reason_room - 1)
-            box = rf"\parbox{{{reason_room:.0f}em}}{{\raggedright\small {reason}}}"
-            row += f"\n  && {box}" if beside else rf" \\*{chr(10)}  &\qquad {box}{unnumbered}"
-        rows.append(row if line.ends else row + unnumbered)
+            row += (
+                "\n" + rf"  && \parbox{{{column:.0f}em}}{{\raggedright\small {_prose(line.reason, column)}}}"
+            )
+        rows.append(row + r" \notag" * (display.numbered and not line.ends))
+        if following is not None:  # The last line of a row never opens a page.
+            rows[-1] += r" \\" + "*" * (following.ends and not line.ends)
     name = "align" if display.numbered else "align*"
-    return "\n".join([rf"\begin{{{name}}}", " \\\\\n".join(rows), rf"\end{{{name}}}"])
+    return "\n".join([rf"\begin{{{name}}}", *rows, rf"\end{{{name}}}"])
 
 
 def _tabulars(table: Table, room: float) -> Iterator[str]:
@@ -115,14 +116,17 @@ def _prose(prose: Prose, room: float = 20) -> str:
     def inline(term: Basic) -> str:
         if isinstance(term, Label):
             return _words(term.text)
-        return r"\allowbreak".join(f"${line}$" for line in lines_of(term, room))
+        return r"\allowbreak".join(
+            f"${line}$" for line in lines_of(term, _LIST if isinstance(term, Verbatim) else room)
+        )
 
     return prose.render(_words, inline)
 
 
-def _prose_width(prose: Prose | None) -> float:
-    parts = prose.parts() if prose else ()
-    return 1 + sum(0.45 * len(part) if isinstance(part, str) else width(to_latex(part)) for part in parts)
+def _prose_width(prose: Prose) -> float:
+    return 1 + sum(
+        0.45 * len(each) if isinstance(each, str) else width(to_latex(each)) for each in prose.parts()
+    )
 
 
 def _words(text: str) -> str:
@@ -130,7 +134,8 @@ def _words(text: str) -> str:
 
     def word(match: re.Match[str]) -> str:
         whole = latex_text(match[0])
-        return whole if len(whole) <= 30 else r"\allowbreak{}".join(map(latex_text, match[0]))
+        is_short = len(match[0]) <= 24 and "[U+" not in whole
+        return whole if is_short else r"\allowbreak{}".join(map(latex_text, match[0]))
 
     return re.sub(r"[^ ]+", word, unicodedata.normalize("NFC", text))
 

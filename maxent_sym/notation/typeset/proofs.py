@@ -8,7 +8,16 @@ from sympy import Basic, Eq, Sum
 from sympy.core.function import AppliedUndef
 
 from maxent_sym.notation.printer import canonical_order, is_in_authors_order, to_latex
-from maxent_sym.notation.typeset.document import Block, Display, Items, Paragraph, Row, calculation, joined
+from maxent_sym.notation.typeset.document import (
+    Block,
+    Display,
+    Items,
+    Paragraph,
+    Row,
+    calculation,
+    joined,
+    run_on,
+)
 from maxent_sym.notation.width import width
 from maxent_sym.proof.verdict import Chain, Prose, Result, Verdict
 
@@ -19,40 +28,34 @@ _EVALUATING = (sympy.Add, sympy.Mul, sympy.Pow, sympy.Rel, sympy.log, sympy.exp,
 def proposition(result: Result, name: str, conditions: Iterable[Block] = ()) -> Iterator[Block]:
     """A result under a `name` such as "Proposition 2". Each symbol is defined where it is first needed."""
     pending = list(result.definitions)
-    later = {each for chain in result.chains[1:] for each in _needed(_formulas(chain), pending)}
-    opening = [
-        *result.statement.formulas,
-        *(each for chain in result.chains[:1] for each in _formulas(chain)),
-    ]
-    if first := _taken([*_needed(opening, pending), *(set(pending) - later)], pending):
-        yield from _defining("Define", first)
+    first, *later = [list(_formulas(chain)) for chain in result.chains] or [[]]
+    unused = set(pending) - {each for formulas in later for each in _needed(formulas, pending)}
+    yield from _defining(
+        "Define", [*_needed([*result.statement.formulas, *first], pending), *unused], pending
+    )
     yield Paragraph(tidy_prose(result.statement), f"{name} ({result.title}).", claim=True)
     yield from conditions
-    lead, words = "Proof.", []
+    proof: list[Block] = []
     for chain in result.chains:
-        words += [chain.before] if chain.before else []
-        if words or lead:
-            yield Paragraph(tidy_prose(joined(words, " ")), lead)
-        yield tidy_display(calculation(chain))
-        if new := _taken(_needed(_formulas(chain), pending), pending):
-            yield from _defining("Here", new)
-        lead, words = "", [chain.after] if chain.after else []
-    if words:
-        yield Paragraph(tidy_prose(joined(words, " ")))
+        proof.append(Paragraph(tidy_prose(chain.before or Prose("We have")), "" if proof else "Proof."))
+        proof.append(tidy_display(calculation(chain)))
+        proof += _defining("Here", _needed(_formulas(chain), pending), pending)
+        proof += [Paragraph(tidy_prose(chain.after))] if chain.after else []
+    yield from run_on(proof)
 
 
 def tidy(formula: Basic) -> Basic:
-    """`f(k, x)` as `f_k(x)`, a minus outside its sum, and `k` for a bound `j` where `k` is not in use.
+    """`f(k, x)` as `f_k(x)`, a minus outside its sum, and `k` for a `j` up to `m` where `k` is unused.
 
     >>> from sympy.abc import j, m, t
     >>> tidy(Sum(-(t**j), (j, 1, m)))
     -Sum(t**k, (k, 1, m))
     """
-    symbols = formula.atoms(sympy.Symbol)
-    for index in symbols - formula.free_symbols:
-        if index.name == "j" and not any(each.name == "k" for each in symbols):
-            formula = _rebuilt(formula, {index: sympy.Symbol("k", **index.assumptions0)})
-    return _rebuilt(formula, {})
+    limits = {limit for total in formula.atoms(Sum) for limit in total.limits if str(limit[0]) == "j"}
+    if {str(limit[2]) for limit in limits} != {"m"} or "k" in _names(formula):
+        return _rebuilt(formula, {})
+    bound = {index for index, _, _ in limits} - formula.free_symbols
+    return _rebuilt(formula, {index: sympy.Symbol("k", **index.assumptions0) for index in bound})
 
 
 def tidy_prose(prose: Prose) -> Prose:
@@ -79,17 +82,12 @@ def tidy_display(display: Display) -> Display:
 
 
 def basis(verdict: Verdict) -> Iterator[Block]:
-    """What the reader has to take on trust."""
-    if not verdict:
-        yield Paragraph(
-            Prose(f"The proof kernel did not prove this theorem: its verdict is {verdict.status}.")
-        )
-        return
-    checked = "Every step of every calculation with a reason beside it was checked by a proof kernel."
+    """What the reader of a proved verdict has to take on trust."""
+    checked = "The proof kernel of maxent_sym checked every step that has a reason beside it."
     if not verdict.lemmas:
         yield Paragraph(Prose(checked))
         return
-    yield Paragraph(Prose(f"{checked} Besides algebra, the kernel took these textbook facts as known."))
+    yield Paragraph(Prose(f"{checked} Besides algebra, it took these textbook facts as known."))
     yield Items(
         tuple(
             joined([f"{capitalised(lemma.name)}. ", tidy_prose(lemma.statement)]) for lemma in verdict.lemmas
@@ -140,16 +138,11 @@ def _needed(formulas: Iterable[Basic], definitions: list[Eq]) -> list[Eq]:
     return direct and [*direct, *_needed((each.rhs for each in direct), rest)]
 
 
-def _taken(needed: list[Eq], pending: list[Eq]) -> list[Eq]:
-    """The `needed` definitions in their order, struck from those `pending`."""
+def _defining(opening: str, needed: list[Eq], pending: list[Eq]) -> list[Block]:
+    """The `needed` definitions in their order, which are struck from those `pending`."""
     taken = [each for each in pending if each in needed]
     pending[:] = [each for each in pending if each not in needed]
-    return taken
-
-
-def _defining(opening: str, definitions: list[Eq]) -> Iterator[Block]:
-    if len(definitions) == 1 and width(to_latex(definitions[0])) < _INLINE:
-        yield Paragraph(tidy_prose(Prose(f"{opening} {{}}.", tuple(definitions))))
-    else:
-        yield Paragraph(Prose(opening))
-        yield tidy_display(Display(tuple(Row(each.lhs, "=", each.rhs) for each in definitions), end="."))
+    if len(taken) == 1 and width(to_latex(taken[0])) < _INLINE:
+        return [Paragraph(tidy_prose(Prose(f"{opening} {{}}.", tuple(taken))))]
+    rows = tuple(Row(each.lhs, "=", each.rhs) for each in taken)
+    return [Paragraph(Prose(opening)), tidy_display(Display(rows, end="."))] if rows else []

@@ -7,21 +7,22 @@ import sympy
 from sympy import Basic, Expr, S
 
 from maxent_sym.model.column import Column
-from maxent_sym.model.problem import Constraint, Observable, Problem, show
+from maxent_sym.model.problem import Constraint, Problem, show
 from maxent_sym.model.support import Points, Support
 from maxent_sym.notation.printer import bracket, to_latex
+from maxent_sym.notation.typeset.breaking import breakable
 from maxent_sym.notation.typeset.document import Block, Display, Label, Paragraph, Row, Table, Verbatim, say
 from maxent_sym.proof.verdict import Prose
 
 _LISTED = 8  # points or values in a row, before dots replace some
-_ROOM = 14  # ems
+_ROOM = 17  # ems
 
 
-def number(value: Expr | str) -> Basic:
+def number(given: Expr | str) -> Basic:
     """Decimal text as it is, and an exact number as messages show it: in full, or cut off with dots."""
-    text = value if isinstance(value, str) else show(value) if value.is_Rational else "/"
+    text = given if isinstance(given, str) else show(given) if given.is_Rational else "/"
     if "/" in text:
-        return value
+        return given
     digits, _, exponent = text.replace("...", r"\ldots").partition("e")
     return Verbatim(rf"{digits} \times 10^{{{int(exponent)}}}" if exponent else digits)
 
@@ -30,13 +31,13 @@ def support_set(support: Support) -> Basic:
     if isinstance(support, Points):
         return Verbatim(rf"\{{{_listed(support)}\}}")
     if isinstance(support, sympy.Range):
-        return Verbatim(rf"\{{{', '.join(map(to_latex, support[:3]))}, \ldots\}}")
+        return Verbatim(rf"\{{{', '.join(to_latex(support.start + step) for step in range(3))}, \ldots\}}")
     if isinstance(support, sympy.ProductSet):
         return Verbatim(r" \times ".join(to_latex(side, room=_ROOM) for side in support.sets))
     return support
 
 
-def observable(given: Observable, name: Basic) -> Basic:
+def observable(given: Expr | Column, name: Basic) -> Basic:
     """An expression stands for itself, and a list of values goes by its `name`."""
     return name if isinstance(given, Column) else given
 
@@ -47,7 +48,7 @@ def function_name(place: int) -> Basic:
 
 def mean_of(constraint: Constraint, place: int) -> Basic:
     name = function_name(place) if constraint.label is None else Label(constraint.label)
-    latex = to_latex(observable(constraint.observable, name), room=_ROOM)
+    latex = breakable(observable(constraint.observable, name), _ROOM)
     return Verbatim(r"\mathrm{E}" + bracket(latex, "[]"))
 
 
@@ -95,7 +96,8 @@ def value_rows(solution: Any, multipliers: tuple[Basic, ...]) -> Iterator[Row]:
 
 def solution_blocks(solution: Any, multipliers: tuple[Basic, ...]) -> Iterator[Block]:
     report = solution.report
-    yield Paragraph(Prose(report.trust))
+    order = " The multipliers follow the order of the constraints." if len(report.multipliers) > 1 else ""
+    yield Paragraph(Prose(report.trust + order))
     yield Display(tuple(value_rows(solution, multipliers)), numbered=False)
     if report.probabilities:
         rows = tuple((point(name, solution.problem), number(digits)) for name, digits in report.probabilities)
@@ -118,12 +120,14 @@ def support_sentence(problem: Problem) -> Prose:
     return say("The point {} takes its values in {}.", bracket(variables(problem).name), support)
 
 
-def _listed(values: Points | Column) -> str:
-    def item(value: Any) -> str:
-        if isinstance(value, tuple):
-            return bracket(", ".join(map(item, value)))
-        return to_latex(number(value) if isinstance(value, Expr) else Label(str(value)), room=_ROOM)
+def value(given: Any) -> str:
+    """The LaTeX of a number, a label or a tuple of them."""
+    if isinstance(given, tuple):
+        return bracket(", ".join(map(value, given)))
+    return to_latex(number(given) if isinstance(given, Expr) else Label(str(given)), room=_ROOM)
 
+
+def _listed(values: Points | Column) -> str:
     if len(values) <= _LISTED:
-        return ", ".join(map(item, values))
-    return ", ".join([*(item(values[place]) for place in range(3)), r"\ldots", item(values[-1])])
+        return ", ".join(map(value, values))
+    return ", ".join([*(value(values[place]) for place in range(3)), r"\ldots", value(values[-1])])

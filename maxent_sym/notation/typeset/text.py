@@ -14,6 +14,7 @@ from maxent_sym.notation.width import TOKEN
 from maxent_sym.proof.verdict import Prose
 
 COLUMNS = 100
+_REASONS = 64  # the column in which they start
 
 _SCAN = re.compile(rf" |{TOKEN.pattern}")
 _GLUE = "\N{NO-BREAK SPACE}"
@@ -56,6 +57,7 @@ def to_text(term: Basic) -> str:
     if isinstance(term, Label):
         return printable(term.text)
     latex = re.sub(r"\\left\.|\{\}", "", to_latex(term))
+    latex = re.sub(r"\\partial (?!\\ln)", "{d}", latex)
     latex = latex.replace(r"\begin{cases}", "(").replace(r"\end{cases}", ")").replace(" & ", " ")
     return re.sub(r"(?<=[( ]) +| +(?=[),;])", "", _group(iter(_SCAN.findall(latex))))
 
@@ -71,7 +73,7 @@ def _block(block: Block, sections: Iterator[int], equations: Iterator[int]) -> s
         case Heading(title):
             return _underlined(f"{next(sections)}. {title}", "-")
         case Paragraph(text, lead):
-            return _filled(f"{lead} {_prose(text)}".lstrip())
+            return _filled(f"{printable(lead)} {_prose(text)}".lstrip())
         case Items(items):
             return "\n".join(_filled(_prose(item), "  - ") for item in items)
         case Display():
@@ -89,10 +91,13 @@ def _display(display: Display, equations: Iterator[int]) -> Iterator[str]:
         if len(left) > column:
             yield _filled(left, margin)
             margin, left = " " * len(margin), ""
-        head = f"{margin}{left:>{column}} {_WORDS.get(row.relation[1:], row.relation)} "
-        yield _filled(to_text(row.right), head)
-        if row.reason:
-            yield _filled(f"[{_prose(row.reason)}]", " " * (len(head) + 4))
+        head = f"{margin}{left:>{column}} {_atom(row.relation, iter(()))} "
+        formula, reason = _filled(to_text(row.right), head), f"[{_prose(row.reason)}]" if row.reason else ""
+        start = max(len(formula) + 2, _REASONS)
+        if reason and start + len(reason) > COLUMNS:
+            yield from (formula, _filled(reason, " " * max(len(head), min(_REASONS, COLUMNS - len(reason)))))
+        else:
+            yield (formula.ljust(start) + reason).rstrip()
 
 
 def _prose(prose: Prose) -> str:
@@ -116,7 +121,8 @@ def _underlined(title: str, rule: str) -> str:
 
 def _group(tokens: Iterator[str]) -> str:
     """The text up to the brace that closes this group."""
-    atoms, fractions = [], []
+    atoms: list[str] = []
+    fractions: list[int] = []
     for token in tokens:
         if token == "}":
             break
@@ -149,7 +155,7 @@ def _atom(token: str, tokens: Iterator[str]) -> str:
 
 def _enclosed(text: str) -> str:
     """Bracketed, unless it is a single name, number, power or call."""
-    return text if re.fullmatch(r"[\w.*]+\^?\w*(\([^()]*\))?!?", text) else f"({text})"
+    return text if re.fullmatch(r"[\w.*]+\^?\w*(\([^()]*\))?!?|\|[^|]*\|", text) else f"({text})"
 
 
 def _script(text: str) -> str:
