@@ -12,7 +12,7 @@ from maxent_sym.energy.span import span_of
 from maxent_sym.energy.targets import Targets
 from maxent_sym.errors import UndecidedError
 
-MAX_SPINS = 16
+MAX_SPINS = 14
 
 
 def certify(law: Law, targets: Targets, digits: int, binary: bool) -> tuple[np.ndarray, Any]:

@@ -50,10 +50,11 @@ class Domain:
                 )
             return cls(None, variable_count)
         where: Any = as_support(support, {})
-        if not (isinstance(where, Interval) or (isinstance(where, Points) and not where.labels)):
+        parts = where.columns if isinstance(where, Points) else [where] * isinstance(where, Interval)
+        if not parts or any(part.free_symbols for part in parts):
             raise InputError(
                 f"An energy cannot live on {describe(where)}. Give finitely many numeric points, "
-                '"spins" or an Interval.'
+                '"spins" or an Interval with numeric ends.'
             )
         if dimension(where) != variable_count:
             raise InputError(

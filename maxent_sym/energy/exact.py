@@ -17,6 +17,7 @@ from maxent_sym.errors import UndecidedError
 MAX_SPINS = 36
 ACCURACY = 1e-7
 _MAX_MISS = 1e-8
+_MAX_INHERITED_ERROR = 1e-2
 
 
 def fit_exactly(targets: Targets) -> Law:
@@ -81,7 +82,7 @@ def _law(face: Face, targets: Targets, at: newton.Iterate, settled: bool) -> Law
         loose = touched(face.span.null_vector(weights))
     worst = error[~loose.all(axis=0)].max(initial=0)
     # What the last digit of moments in floats can do, however precisely those decimals are then fitted.
-    inherited = worst if targets.rounding else 0.0
+    inherited = error * bool(targets.rounding)
     if not settled or worst > ACCURACY / 10:
         from maxent_sym.energy import precise
 
@@ -90,12 +91,12 @@ def _law(face: Face, targets: Targets, at: newton.Iterate, settled: bool) -> Law
         elif np.abs(at.gradient).max() > max(_MAX_MISS, 100 * targets.rounding):
             raise _undecided(face.n, "did not converge")
         # A parameter that is not known to the promised accuracy is not shown.
-        doubtful = error > ACCURACY
+        doubtful = (error > ACCURACY) | (inherited > _MAX_INHERITED_ERROR)
         loose = loose | doubtful | touched(np.where(doubtful, np.random.default_rng(0).random(len(theta)), 0))
     sums = face.sums
     if isinstance(sums, Split):
         sums.allowance = math.inf
-    worst = float(error[~loose[0]].max(initial=inherited))
+    worst = float(np.maximum(error, inherited)[~loose[0]].max(initial=0))
     return Law(theta, sums, face.witnesses, face.cover, settled, loose, log_partition, max(entropy, 0), worst)
 
 

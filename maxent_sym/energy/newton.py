@@ -73,7 +73,7 @@ def iterates(
         at = Iterate(theta, value, log_partition, means, gradient, covariance, drift, step, decrement, left)
         yield at
 
-        stalls = stalls + 1 if least / 2 < miss < 1e-12 else 0
+        stalls = stalls + 1 if least / 2 < miss < max(1e-12, 100 * targets.rounding) else 0
         least = min(least, miss)
         resting, spent = length * left < _LAST_STEP, miss < 4 * _MEAN_ERROR or stalls > 3
         if (resting or spent) and (not prove or is_interior(at)):

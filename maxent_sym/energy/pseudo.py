@@ -26,14 +26,14 @@ class Linear(NamedTuple):
 class Conditionals:
     """Minus the log of each spin's conditional probability, summed over spins and averaged over the data.
 
-    A spin is `fixed` in a pattern if to flip it would make the quadratic `cover` positive.
+    A spin is `movable` in a pattern unless to flip it would make the quadratic `cover` positive.
     """
 
     def __init__(self, targets: Targets, cover: np.ndarray | None, dtype: type) -> None:
         assert targets.patterns is not None and targets.shares is not None
         self.x = quadratic.augmented(targets.patterns, dtype)
         self.shares: np.ndarray = targets.shares.astype(dtype)
-        self.fixed = None if cover is None else self.x @ quadratic.to_matrix(cover) != 0
+        self.movable = None if cover is None else self.x @ quadratic.to_matrix(cover) == 0
 
     def _odds(self, matrix: np.ndarray, rows: slice) -> np.ndarray:
         """Against each observed spin. The column of `x_0` is 0."""
@@ -42,8 +42,8 @@ class Conditionals:
         odds.clip(_CERTAIN / 2, -_CERTAIN, out=odds)
         np.exp(odds, out=odds)
         odds[:, 0] = 0
-        if self.fixed is not None:
-            odds[self.fixed[rows]] = 0
+        if self.movable is not None:
+            odds *= self.movable[rows]
         return odds
 
     def __call__(self, theta: np.ndarray) -> tuple[float, np.ndarray]:
@@ -77,10 +77,10 @@ def fit_pseudo(targets: Targets, cover: np.ndarray | None = None) -> tuple[np.nd
     loss = Conditionals(targets, cover, np.float32)
     if targets.slack is not None:
         return _penalised(loss, targets), np.zeros((2, len(targets.means)), bool)
-    basis = _whitening(targets)
-    z, gradient = _minimise(loss, basis, np.zeros(targets.n * (targets.n + 1)), 1e-6)
+    basis, independent = _whitening(targets)
+    z, gradient = _minimise(loss, basis, independent, 1e-6)
     loose = _loose(loss.x, loss.certain(basis.forward(z), gradient))
-    if loose.any() and (loss.fixed is None or (loose != _loose(loss.x, loss.fixed)).any()):
+    if loose.any() and (loss.movable is None or (loose != _loose(loss.x, ~loss.movable)).any()):
         # Only a closer look can tell a rare event from one that the fit is busy excluding.
         loss = Conditionals(targets, cover, float)
         z, gradient = _minimise(loss, basis, z, 1e-11)
@@ -126,8 +126,8 @@ def _two_loop(memory: list[tuple[np.ndarray, np.ndarray]], gradient: np.ndarray)
     return result
 
 
-def _whitening(targets: Targets) -> Linear:
-    """Variables in which the Hessian is near the identity.
+def _whitening(targets: Targets) -> tuple[Linear, np.ndarray]:
+    """Variables in which the Hessian is near the identity, and their values for independent spins.
 
     For centred spins with covariance `C` and conditional variances `D`, it takes `J` to about `D J C + C J
     D`, which the eigenvectors of `C`, scaled by `D`, make diagonal.
@@ -153,7 +153,8 @@ def _whitening(targets: Targets) -> Linear:
         np.fill_diagonal(couplings, 0)
         return np.append(scale * fields, vectors.T @ couplings @ vectors * widths)
 
-    return Linear(forward, backward)
+    fields = np.arctanh(np.clip(m, -0.9999, 0.9999))
+    return Linear(forward, backward), np.append(fields / scale, np.zeros(n * n))
 
 
 def _penalised(loss: Conditionals, targets: Targets) -> np.ndarray:

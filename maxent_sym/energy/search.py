@@ -59,7 +59,7 @@ def smallest_face(face: Face, targets: Targets, seen: Span | None = None) -> tup
 
 def check_dual(face: Face, targets: Targets, at: Iterate) -> None:
     """The dual of possible targets is never negative. Where it is, `max theta.f - theta.f` is a witness."""
-    if at.value > -1e-9:
+    if at.value > -1e-9 - targets.rounding * np.abs(at.theta).sum():
         return
     scale = np.abs(at.theta).max()
     for bits in _ROUNDING_BITS:

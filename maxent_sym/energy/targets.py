@@ -14,8 +14,8 @@ from maxent_sym.energy.spins import SpinData, check_spin_count, distinct
 from maxent_sym.errors import InputError
 from maxent_sym.model.text import quoted
 
-_ROUNDINGS = 8
-"""Moments in floats are taken to be known to this many units in the last place of 1."""
+_SUMMING_ERROR = 2e-14
+"""Moments in floats are taken to be known to this, or to the last place of a shorter float."""
 _MAX_ASYMMETRY = 1e-9
 
 
@@ -107,7 +107,8 @@ def from_moments(means: Any, second_moments: Any, samples: Any) -> Targets:
     check_spin_count(n)
     if samples is not None and not (isinstance(samples, int | float | np.number) and 1 <= samples < math.inf):
         raise InputError(f"samples is {quoted(samples)}. Give the number of observations behind the moments.")
-    rounding = _ROUNDINGS * max(_unit_roundoff(first), _unit_roundoff(second))
+    roundoff = max(_unit_roundoff(first), _unit_roundoff(second))
+    rounding = roundoff and max(roundoff, _SUMMING_ERROR)
     m, c = _floats(first, "A mean"), _floats(second, "A second moment")
     noise = max(_MAX_ASYMMETRY, 16 * rounding)
     if (off := np.abs(c.diagonal() - 1)).max() > noise:

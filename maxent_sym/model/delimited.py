@@ -90,7 +90,7 @@ def _grid(text: str, separator: str, source: str) -> Grid:
     for rows in (top[start:], filled):
         for line, row in rows:
             if len(row) != width:
-                if row[0].startswith("#"):
+                if row[0].startswith(("#", "```")):
                     continue
                 if "".join(row[width:]).strip():
                     raise InputError(
@@ -116,7 +116,11 @@ def _header(top: list[tuple[int, list[str]]]) -> tuple[list[str], int]:
             if not row[0].startswith("#") and (2 * len(row) > width or _repeats(row[0], 0, below)):
                 return [""] * max(width, len(row)), i
             continue
-        set_apart = bool(below) and (used == 1 or top[i + 1][0] > top[i][0] + 1 or row[0].startswith("#"))
+        # In a single column a title and a name look alike, but a faulty first value is no name.
+        is_name = (
+            used == 1 and bool(below) and re.fullmatch(r"(?!inf)[^\W\d](?!.* [\d.,]+$).*", below[0][0], re.I)
+        )
+        set_apart = is_name or (bool(below) and (top[i + 1][0] > top[i][0] + 1 or row[0].startswith("#")))
         if set_apart and _names_columns(below[0], below[1:]):
             continue
         if row[0] == "#" and len(row) > width:

@@ -140,7 +140,7 @@ def test_a_model_is_immutable_and_pickles(options):
     ("n", "options", "message"),
     [
         (40, {"method": "exact"}, "at most 36 spins"),
-        (20, {"digits": 10}, "up to 16 spins"),
+        (20, {"digits": 10}, "up to 14 spins"),
         (3, {"digits": 0}, "whole number"),
         (3, {"method": "guess"}, "Choose one of"),
         (3, {"tolerance": -1}, "positive"),

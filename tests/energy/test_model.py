@@ -97,6 +97,7 @@ def test_a_law_that_cannot_be_normalised_is_not_returned():
         (a * x, range(3), [[1, 2]], {}, "2 columns"),
         (a * b, range(3), [1], {}, "at least one of each"),
         (a * log(x), Interval(-1, 1), [0.5], {}, "not a finite real number"),
+        (a * x, Interval(0, s), [1], {}, "cannot live on"),
         (a * x, ["u", "v"], ["u"], {}, "cannot live on"),
         (a * sympy.Function("f")(x), range(3), [1], {}, "known functions"),
         ("__import__('os')", range(3), [1], {}, "Cannot read"),

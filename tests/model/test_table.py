@@ -51,6 +51,7 @@ def test_a_file_without_a_header_loses_no_row(text, tmp_path):
         ("a,b\n", "no rows"),
         ("a,b\n1,2\n1,2\n1,2,5\n", "Line 4 .* has 3 cells"),
         ("a,b\n1,2\n1,two\n1,3\n", "'two' on line 3 of column 'b' is not a finite number"),
+        ("b\n#DIV/0!\n1\n2\n", "'#DIV/0!' on line 2"),
         ("a,b\n1,2\n1,1e999\n", "not a finite number"),
         ('a,b\n1,"1,234"\n2,7\n', "decimal or a number of thousands"),
         ("a;b\n1;1.234\n2;7\n", "decimal or a number of thousands"),
