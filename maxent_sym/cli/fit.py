@@ -1,14 +1,16 @@
 """`maxent-sym fit`."""
 
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from maxent_sym.cli.console import echo, progress, reporting_errors
-from maxent_sym.cli.output import check_destinations, present
-from maxent_sym.errors import InputError
+from maxent_sym.cli.console import echo, echo_json, progress, reporting_errors
+from maxent_sym.cli.output import check_destinations, error_record, present
+from maxent_sym.errors import InputError, MaxEntError
 
 if TYPE_CHECKING:
     from maxent_sym.model.empirical import Empirical
@@ -60,6 +62,9 @@ def command(
     coding: Annotated[
         str | None, typer.Option(metavar="NAME", help="With --ising: spin (-1 and +1) or binary (0 and 1).")
     ] = None,
+    method: Annotated[
+        str | None, typer.Option(metavar="NAME", help="With --ising: exact, pseudolikelihood or montecarlo.")
+    ] = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print JSON.")] = False,
     output: Annotated[
         Path | None,
@@ -75,39 +80,56 @@ def command(
     ] = None,
 ) -> None:
     """Fit a distribution, or an Ising model, to data."""
-    with reporting_errors(as_json=as_json):
+    density_options = {"order": order, "observable": observable, "support": support, "prior": prior}
+    ising_options = {"tolerance": tolerance, "coding": coding, "method": method}
+    with _reporting(as_json, {}):
         _protect(data, output, plot)
         if ising:
-            _refuse(
-                "does not go with --ising", order=order, observable=observable, support=support, prior=prior
-            )
+            _refuse(density_options, "does not go with --ising")
         else:
-            _refuse("needs --ising", tolerance=tolerance, coding=coding)
+            _refuse(ising_options, "needs --ising")
             check_destinations(output, plot)
-            problem = _problem(
-                data,
-                digits,
-                order=order,
-                observables=observable,
-                support=support,
-                column=column,
-                weights=weights,
-                prior=prior,
-            )
-            return _fit(problem, digits, as_json, output, plot)
-    from maxent_sym.cli.fit_ising import fit_ising
+    if ising:
+        from maxent_sym.cli.fit_ising import fit_ising
 
-    return fit_ising(
-        data,
-        columns=column,
-        weights=weights,
-        tolerance=tolerance,
-        digits=digits,
-        coding=coding,
-        as_json=as_json,
-        output=output,
-        plot=plot,
-    )
+        return fit_ising(
+            data,
+            columns=column,
+            weights=weights,
+            digits=digits,
+            as_json=as_json,
+            output=output,
+            plot=plot,
+            **ising_options,
+        )
+    from maxent_sym.model.problem import Problem
+    from maxent_sym.model.samples import MAX_ROUNDED_DIGITS, ROUNDED_DIGITS
+
+    kept = min(max(ROUNDED_DIGITS, (digits or 0) + _SPARE_DIGITS), MAX_ROUNDED_DIGITS)
+    with _reporting(as_json, {}), progress(f"Reading {data}"):
+        problem = Problem.from_samples(
+            data,
+            order,
+            observables=observable,
+            support=support,
+            column=column,
+            weights=weights,
+            prior=prior,
+            digits=kept,
+        )
+    return _fit(problem, digits, as_json, output, plot)
+
+
+@contextmanager
+def _reporting(as_json: bool, extras: dict[str, Any]) -> Iterator[None]:
+    """An error's JSON is as `solve` prints it."""
+    with reporting_errors():
+        try:
+            yield
+        except MaxEntError as error:
+            if as_json:
+                echo_json({**error_record(error), **extras})
+            raise
 
 
 def _protect(data: Path, *destinations: Path | None) -> None:
@@ -116,19 +138,10 @@ def _protect(data: Path, *destinations: Path | None) -> None:
             raise InputError(f"Writing {path} would replace the data. Choose another name.")
 
 
-def _refuse(fault: str, **options: Any) -> None:
+def _refuse(options: dict[str, Any], fault: str) -> None:
     for name, value in options.items():
         if value is not None:
             raise InputError(f"--{name} {fault}.")
-
-
-def _problem(data: Path, digits: int | None, **options: Any) -> "Problem":
-    from maxent_sym.model.problem import Problem
-    from maxent_sym.model.samples import MAX_ROUNDED_DIGITS, ROUNDED_DIGITS
-
-    kept = min(max(ROUNDED_DIGITS, (digits or 0) + _SPARE_DIGITS), MAX_ROUNDED_DIGITS)
-    with progress(f"Reading {data}"):
-        return Problem.from_samples(data, digits=kept, **options)
 
 
 def _fit(
@@ -139,9 +152,11 @@ def _fit(
     assert problem.sample is not None
     if not as_json:  # Before solving, because an error depends on the support as much as an answer does.
         echo("\n".join(problem.sample.notes) + "\n")
-    with progress("Solving"):
+    extras = _record(problem, problem.sample) if as_json else {}
+    with _reporting(as_json, extras), progress("Solving"):
         solution = solve(problem, digits=digits)
-    present(solution, as_json=as_json, output=output, plot=plot, extras=_record(problem, problem.sample))
+    with reporting_errors():  # If a file cannot be written, the JSON that was printed is already whole.
+        present(solution, as_json=as_json, output=output, plot=plot, extras=extras)
 
 
 def _record(problem: "Problem", sample: "Empirical") -> dict[str, Any]:

@@ -141,8 +141,8 @@ class OnRange(Cumulative):
         self.solution, self.ends = solution, (float(support.inf), float(support.sup))
         self.is_discrete = self.is_whole = found[0].whole_numbers is not None
         landmarks = np.concatenate([each.point(np.array([-0.6, 0.1, 0.5])) for each in found])
-        landmarks = landmarks.round() if self.is_whole else landmarks[(abs(landmarks) > 1e-200)]
-        inside = (self.ends[0] - self.is_whole < landmarks) & (landmarks < min(self.ends[1], 1e200))
+        landmarks = landmarks.round() if self.is_whole else landmarks[(abs(landmarks) > 1e-290)]
+        inside = (self.ends[0] - self.is_whole < landmarks) & (landmarks < min(self.ends[1], 1e290))
         self._exact = LogDensity(solution, [Column(landmarks[inside] + 0.0).scalars])
         stretches = (on_lattice if self.is_whole else on_interval)(found, self._exact)
         total = sum(each.parts.total for each in stretches)

@@ -101,13 +101,22 @@ def _density(
     axes: Any, law: Any, sample: Empirical | None, low: float, high: float, bins: int | None, log: bool
 ) -> None:
     # Quantiles put points on narrow peaks that an even grid would step over.
-    peaks = law.ppf(np.linspace(0, 1, 1002)[1:-1])
-    x = np.union1d(np.linspace(low, high, 1001), peaks[(low < peaks) & (peaks < high)])
+    typical = law.ppf(np.linspace(0, 1, 1002)[1:-1])
+    if sample is None and law.a >= 0 and typical[900] > 10 * typical[500] > 1e-99:  # The law spans decades.
+        x = np.geomspace(max(typical[10], 1e-100), min(typical[-10], 1e100), 1001)
+        axes.loglog(x, law.pdf(x), linewidth=2, **_LAW)
+        axes.set(ylabel="density")
+        return
+    x = np.union1d(np.linspace(low, high, 1001), typical[(low < typical) & (typical < high)])
     heights = law.pdf(x)
+    top, level = heights.max(), np.quantile(law.pdf(typical), 0.85, method="lower")
     x, heights = x[np.isfinite(heights)], heights[np.isfinite(heights)]
-    top = heights.max()
-    if not np.isfinite(law.pdf([low, high])).all():  # A pole would flatten all the rest.
-        top = heights[abs(x - (low + high) / 2) < 0.495 * (high - low)].max()
+    if top > 5 * level and not log:  # A pole or a thin spike would flatten all the rest.
+        axes.set_title(
+            f"peak {top:.2g}" if top < np.inf else "unbounded", loc="right", fontsize=8, color="0.4"
+        )
+        top = 1.5 * level
+    top = min(top, heights.max())
     if sample is not None:
         edges = _edges(sample, bins)
         bars = np.histogram(sample.points[:, 0], edges, weights=sample.shares)[0] / np.diff(edges)

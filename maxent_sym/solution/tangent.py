@@ -47,8 +47,9 @@ class Neighbourhood(NamedTuple):
         top = exponents.max(axis=1)
         terms = np.exp(exponents - top[:, None])
         totals = terms.sum(axis=1)
-        fringe = terms[:, :_FRINGE].sum(axis=1) + terms[:, -_FRINGE:].sum(axis=1)
-        unknown = self.is_truncated & (fringe > 1e-4 * totals)
+        outermost = np.r_[:_FRINGE, -_FRINGE:0][: 2 * _FRINGE * self.is_truncated]
+        allowed = 1e-4 + 3 * np.exp(self.log_weights[outermost]).sum()
+        unknown = terms[:, outermost].sum(axis=1) > allowed * totals
         return np.where(unknown, np.nan, self.tangent(steps) + top + np.log(totals))
 
 
@@ -59,8 +60,9 @@ def obstacle(solution: Solution) -> str | None:
         return f"it needs one or two constraints, not {len(problem.constraints)}"
     if solution.multipliers is None:
         return "the targets are on a boundary, so no tangent has their slopes"
-    if not all(each == 0 or 1e-150 < abs(each) < 1e150 for each in solution.multipliers):
-        return "a multiplier is too large or too small for a figure"
+    targets = (each.low for each in problem.constraints if not each.is_range)
+    if not all(each == 0 or 1e-150 < abs(each) < 1e150 for each in (*solution.multipliers, *targets)):
+        return "a multiplier or a target is too large or too small for a figure"
     if not problem.is_finite and len(problem.variables) > 1:
         return "the support is a box"
     return None
@@ -68,9 +70,11 @@ def obstacle(solution: Solution) -> str | None:
 
 def neighbourhood(solution: Solution) -> Neighbourhood:
     nodes, weights = _rule(solution)
-    weights = weights / weights.sum()
     values = np.array([approximate(nodes, each.observable).values for each in nodes.constraints])
-    slopes = values @ weights
+    usable = (abs(values) < 1e200).all(axis=0)
+    values, weights = values[:, usable], weights[usable] / weights.sum()
+    means = zip(nodes.constraints, values @ weights)
+    slopes = np.array([mean if each.is_range else float(each.low) for each, mean in means])
     return Neighbourhood(
         np.asarray(solution.multipliers, float),
         float(solution.log_partition),
@@ -96,8 +100,8 @@ def _rule(solution: Solution) -> tuple[Problem, Floats]:
     logits = -np.sinh(np.linspace(0, 7, 4001))
     tails, weights = expit(logits[1::2]), -np.diff(expit(logits[::2]))
     points, weights = np.r_[law.ppf(tails)[::-1], law.isf(tails)], np.r_[weights[::-1], weights]
-    # An observable may be singular at the end of an interval, or overflow far out in a heavy tail.
-    inside = (abs(points) < 1e100) & (hasattr(law, "pmf") | ((law.a < points) & (points < law.b)))
+    # An observable may be singular at the end of an interval.
+    inside = np.isfinite(points) & (hasattr(law, "pmf") | ((law.a < points) & (points < law.b)))
     return problem.with_parts(support=Points((Column(points[inside]),))), weights[inside]
 
 
@@ -141,5 +145,8 @@ def _plane(axes: Any, near: Neighbourhood, names: list[str], value: str) -> None
     axes.set(xlabel=names[0], ylabel=names[1], zlabel="ln Ω")
     axes.set_title(f"ln Ω and its tangent plane\nintercept: {value}")
     axes.locator_params(nbins=4)
+    for axis in axes.xaxis, axes.yaxis, axes.zaxis:  # A shared offset would be printed over the axis's name.
+        axis.set_major_formatter("{x:.4g}")
+        axis.labelpad = 9
     axes.tick_params(labelsize=8)
     axes.set_box_aspect(None, zoom=0.9)

@@ -75,6 +75,8 @@ def test_a_mathematical_no_still_names_the_support():
     result = fit(COMMUTES, "--column", "minutes", "--order", 3, "--support", "Reals")
     assert result.exit_code == 1
     assert "The support is (-oo, oo)." in result.stdout
+    record = json.loads(fit(COMMUTES, "-c", "minutes", "--order", 3, "--support", "Reals", "--json").stdout)
+    assert (record["status"], record["support"]) == ("no maximizer", "(-oo, oo)")
 
 
 @pytest.mark.skipif(not REAL_DATA.is_dir(), reason="The real data sets are not beside the repository.")

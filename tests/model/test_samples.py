@@ -83,6 +83,13 @@ def test_missing_values_are_counted_and_weightless_rows_are_ignored():
     assert "missing value: 3 rows" in repr(problem)
 
 
+def test_masked_and_nullable_values_are_missing_not_zero():
+    pandas = pytest.importorskip("pandas")
+    for data in np.ma.array([1, 0, 3], mask=[0, 1, 0]), pandas.Series([1, None, 3], dtype="Int64"):
+        problem = fit(data, 1)
+        assert (targets(problem), problem.sample.missing) == ({"x": 2}, 1)
+
+
 def test_a_short_irrational_average_is_exact():
     problem = fit([2, 3, 3], observables=[log(x), "floor(sqrt(x + 1))", "sqrt(2)*x"])
     assert list(targets(problem).values()) == [log(2) / 3 + 2 * log(3) / 3, Rational(5, 3), 8 * sqrt(2) / 3]

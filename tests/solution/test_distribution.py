@@ -79,6 +79,14 @@ def test_moments_and_draws(name):
         assert (draws <= x).mean() == pytest.approx(known.cdf(x), abs=0.012)
 
 
+def test_a_pole_at_an_end_other_than_zero():
+    ours, known = solve(Problem("Interval(0, 1)", prior="(1 - x)^(-0.95)")).distribution, stats.beta(1, 0.05)
+    x = np.linspace(0.01, 0.99, 50)
+    for method in "pdf", "cdf", "sf", "ppf":
+        close(getattr(ours, method)(x), getattr(known, method)(x))
+    close([ours.pdf(1), ours.mean()], [math.inf, known.mean()])
+
+
 def test_ends_and_what_lies_past_underflow():
     assert [law(name).pdf(0) for name in ("pole", "zero")] == [math.inf, 0]
     close(law("exponential").pdf([-1, 0, math.inf, math.nan]), [0, 1 / 3, 0, math.nan])
@@ -109,8 +117,8 @@ def test_a_power_law_on_whole_numbers():
 
 
 def test_a_law_that_floats_resolve_poorly_keeps_its_variance():
-    ours = solve(Problem("Reals", moments=[10**9, 10**18 + Rational(1, 10**2)])).distribution
-    close([ours.mean(), ours.var()], [1e9, 1e-2], 1e-8)
+    ours = solve(Problem("Reals", moments=[10**9, 10**18 + 1])).distribution
+    close([ours.mean(), ours.var()], [1e9, 1], 1e-12)
 
 
 def test_high_orders_whose_float_multipliers_cancel():

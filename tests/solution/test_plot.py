@@ -40,6 +40,13 @@ def test_a_density_over_its_weighted_histogram():
     assert (axes.get_xlabel(), axes.get_yscale()) == ("cost", "log")
 
 
+def test_a_thin_spike_does_not_flatten_the_picture():
+    solution = solve(Problem.from_samples([*np.linspace(0, 1, 200), 5], 8))
+    (axes,) = solution.plot().axes
+    assert solution.distribution.pdf(5) > 10 * axes.get_ylim()[1]
+    assert axes.get_title("right").startswith("peak")
+
+
 def test_labels_are_not_read_as_mathematics(tmp_path):
     names = [r"$\nonsense$", "b\x1b"]
     figure = solve(Problem(names, {"$x^$": {"values": [0, 1], "target": 0.3}})).plot(
@@ -61,8 +68,10 @@ def test_labels_are_not_read_as_mathematics(tmp_path):
         (Problem.from_samples([0, 1, 1, 4], 1, support="Naturals0"), 2),
         (Problem.from_samples([0, 10**4, 10**5], 1, support="Naturals0"), 2),
         (Problem("Interval(0, 1)", prior="1/sqrt(x)"), 1),
+        (Problem("Interval(1, oo)", {"log(x)": 9}), 2),
+        (Problem.from_samples([[0, 1], [5, 9], [3, 3], [1, 4]], 2, support="Reals"), 2),
     ],
-    ids=range(9),
+    ids=range(11),
 )
 def test_every_kind_of_support_is_drawn(problem, panels, tmp_path):
     assert len(solve(problem).plot(tmp_path / "law.png").axes) == panels
