@@ -38,6 +38,7 @@ READINGS = {
     r"\ln^2 a + \ln a^2 + \log_2 a": log(a) ** 2 + log(a**2) + log(a) / log(2),
     r"\exp\left\{ -\tfrac12 t^2 \right\}": exp(-(t**2) / 2),
     r"\exp{\left(a + b\right)} \mathrm{e}^c": exp(a + b) * exp(c),
+    r"a^{T_c}": a ** sp.Symbol("T_c", real=True),
     r"x^2_i - x_i^k": x[i] ** 2 - x[i] ** k,
     r"a(b + c) - a": a * (b + c) - a,
     r"n(n + 1)/2": sp.Mul(n, n + 1, Rational(1, 2)),

@@ -42,7 +42,7 @@ def read(reader: "Reader", item: Item, following: Item | None) -> tuple[Expr, It
                 "i may be the imaginary unit, which is not supported. If it is an index, declare it"
             )
     if (
-        [each.value for each in row_of(item.above)] == ["T"]
+        [each.is_bare and each.value for each in row_of(item.above)] == ["T"]
         and "T" not in vocabulary.declared
         and name != "e"
     ):

@@ -94,7 +94,7 @@ class Vocabulary:
             head, count = (use.base, use.rank) if isinstance(use, Indexed) else (use.func, len(use.args))
             if self.arities.setdefault(head, count) != count:
                 raise InputError(
-                    f"{use} has {count} indices or arguments, but {self.arities[head]} elsewhere"
+                    f"{use} does not match the {self.arities[head]} place(s) that {head} has elsewhere"
                 )
         for total in sorted(formula.atoms(Sum), key=sympy.default_sort_key):
             for index, low, high in total.limits:
