@@ -28,6 +28,7 @@ from maxent_sym.solution.solution import Solution
 _FLOAT_LENGTH = 17
 _CONSTANT_LENGTH = 50  # The digits to which an exact constant, such as log(2), is compared.
 _SPARE_DIGITS = 13
+_BOX_DIGITS = 10  # A product of intervals is solved in floats.
 
 
 def grade(
@@ -96,6 +97,7 @@ def _length(numbers: Column) -> int:
 
 
 def _reference(given: Problem | Solution, problem: Problem, digits: int) -> Solution:
+    digits = _BOX_DIGITS if isinstance(problem.support, sympy.ProductSet) else digits
     if isinstance(given, Solution) and not in_floats(given) and given.digits >= digits:
         return given
     from maxent_sym.solution.solve import MAX_DIGITS, solve
@@ -118,6 +120,10 @@ class _Grader:
         self.conditioning: Conditioning | None = None
         self.binding: list[int] = []
         if isinstance(problem.support, sympy.ProductSet):
+            if not solution.unique:
+                raise InputError(
+                    "On a product of intervals only multipliers are graded. Remove the redundant ones."
+                )
             return
         face = whole(problem) if problem.is_finite else None
         self.kept = slice(None) if face is None or face.points is None else face.points

@@ -55,6 +55,8 @@ class Grade:
     def __repr__(self) -> str:
         graded = "law" if self.multiplier_digits is None else "multipliers"
         lines = [f"Correct digits in the {graded}: {self._digits(self.digits)}"]
+        if not self.reference.certified:
+            lines.append("The reference is an estimate: no rigorous bound applies to this problem.")
         if self.sign:
             lines.append(f"They were read as p = q exp({'+' if self.sign > 0 else '-'}lambda . f) / Omega.")
         if self.sign and self.multiplier_digits is None:

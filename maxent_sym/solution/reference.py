@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from flint import arb
 
+from maxent_sym.certify.checker import refutes
 from maxent_sym.certify.enclosure import Proposal
 from maxent_sym.certify.witness import Combination
 from maxent_sym.errors import InfeasibleError, InputError, UndecidedError
@@ -39,9 +40,9 @@ def reference_text(answer: Solution | InfeasibleError) -> str:
     """Its bounds are proved now, from the problem as the text spells it, even for a solution in floats."""
     if not isinstance(answer, Solution | InfeasibleError):
         raise InputError(f"save needs a Solution, or the InfeasibleError from solve, not {quoted(answer)}.")
-    if not isinstance(answer, Solution) and not isinstance(answer.combination, Combination):
+    if not isinstance(answer, Solution) and not _has_witness(answer):
         raise InputError(
-            "No file was written: it holds one witness, and this infeasibility takes more to show."
+            "No file was written, as this infeasibility has no single witness that verify can check."
         )
     record = problem_record(answer.problem)
     try:
@@ -68,6 +69,10 @@ def load(path: PathLike, *, verify: bool = True) -> Solution | InfeasibleError:
     return infeasible(problem, claim) if isinstance(claim, Combination) else _solution(problem, claim)
 
 
+def _has_witness(error: InfeasibleError) -> bool:
+    return isinstance(error.combination, Combination) and refutes(error.problem, error.combination)
+
+
 def _claim(solution: Solution, problem: Problem) -> Claim:
     values = decimals(solution)
     stated = Claim(
@@ -81,7 +86,7 @@ def _claim(solution: Solution, problem: Problem) -> Claim:
         remarks(solution),
     )
     claim = _proved(stated, problem, solution.proposal)
-    if not solution.certified and (claim is None or claim.digits < solution.digits):
+    if in_floats(solution) and (claim is None or claim.digits < solution.digits):
         claim = _proved(stated, problem, _sharper_proposal(solution)) or claim
     if claim is None and solution.certified:
         raise InputError("The checker does not accept this solution's proposal. Solve the problem again.")
@@ -93,12 +98,8 @@ def _sharper_proposal(solution: Solution) -> Proposal:
     from maxent_sym.solution.solve import solve
 
     try:
-        return (
-            solve(solution.problem, digits=2 * solution.digits).proposal
-            if in_floats(solution)
-            else solution.proposal
-        )
-    except UndecidedError:
+        return solve(solution.problem, digits=2 * solution.digits).proposal
+    except (InputError, UndecidedError):  # This problem cannot be had to more digits.
         return solution.proposal
 
 

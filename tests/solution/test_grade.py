@@ -118,3 +118,9 @@ def test_bad_answers(arguments, message):
 def test_an_answer_to_an_infeasible_problem():
     with pytest.raises(InfeasibleError):
         grade(Problem([0, 1], moments=[2]), [1e9])
+
+
+def test_on_a_box_the_reference_is_said_to_be_an_estimate():
+    mark = grade(Problem("Reals^2", {"x^2": 1, "y^2": 2}), [0.5, 0.25025])
+    assert (mark.sign, round(mark.digits, 3), mark.distance) == (-1, 3, None)
+    assert "estimate" in str(mark)

@@ -239,6 +239,13 @@ def test_a_malformed_file_is_refused_by_name(change, message, path):
         load(tampered(path, solve(DIE, digits=10), change))
 
 
+def test_an_estimate_on_a_box_is_saved_but_never_called_verified(path):
+    solution = solve(Problem("Interval(0, 1)^2", {"x": 0.4, "x*y": 0.22}))
+    solution.save(path)
+    assert (str(load(path)), verify(read(path)).status) == (str(solution), "undecided")
+    assert verify(read(tampered(path, solution, setting("certified", to=True)))).status == "failed"
+
+
 def test_a_repeated_key_is_refused(path):
     solve(DIE, digits=10).save(path)
     path.write_text(path.read_text().replace('"entropy"', '"entropy": "7", "entropy"', 1))
