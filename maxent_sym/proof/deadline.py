@@ -8,8 +8,6 @@ from typing import TypeVar
 
 T = TypeVar("T")
 
-_STOPS = 3  # A stop is lost if it lands in a finaliser.
-
 
 class _Stop(BaseException):
     """Raised inside a worker that has run out of time. No `except Exception` can swallow it."""
@@ -38,13 +36,10 @@ def latest(answers: Iterator[T], seconds: float) -> T | None:
     try:
         is_in_time = done.wait(seconds)
     finally:
-        for _ in range(_STOPS):
-            with guard:
-                if done.is_set() or not worker.is_alive():
-                    break
+        with guard:
+            if not done.is_set():  # One stop only: a second could land in the clean-up after the first.
                 thread = ctypes.c_ulong(worker.ident or 0)
                 ctypes.pythonapi.PyThreadState_SetAsyncExc(thread, ctypes.py_object(_Stop))
-            worker.join(seconds / 200)
     if errors and is_in_time:
         raise errors[0]
     return found[-1] if found else None
