@@ -113,6 +113,13 @@ def _exp(argument: Any) -> Expr:
     return _bounded(sympy.exp)(argument)
 
 
+def _abs(argument: Any) -> Expr:
+    # SymPy turns Abs(exp(x)) into exp(re(x)), but a name always stands for a real number here.
+    value = sympy.Abs(as_number(argument))
+    real_parts = {sympy.re(name): name for name in value.atoms(sympy.Symbol) if not name.is_extended_real}
+    return value.xreplace(real_parts | {sympy.im(name): sympy.S.Zero for name in real_parts.values()})
+
+
 def _polygamma(order: Any, argument: Any) -> Expr:
     if order not in range(MAX_POLYGAMMA_ORDER + 1):
         raise OverflowError(f"polygamma takes whole orders from 0 to {MAX_POLYGAMMA_ORDER}")
@@ -133,7 +140,7 @@ CONSTANTS: dict[str, Any] = {
     "False": sympy.false,
 }
 
-_PLAIN = "log Abs sign floor ceiling Min Max Mod Heaviside KroneckerDelta erf erfc"
+_PLAIN = "log sign floor ceiling Min Max Mod Heaviside KroneckerDelta erf erfc"
 _TRIGONOMETRIC = "sin cos tan cot asin acos atan tanh coth asinh acosh atanh"
 _GROWING = "sinh cosh factorial binomial gamma loggamma digamma besseli"
 
@@ -141,6 +148,7 @@ FUNCTIONS: dict[str, Callable[..., Any]] = {
     **{name: _numeric(getattr(sympy, name)) for name in f"{_PLAIN} {_TRIGONOMETRIC}".split()},
     **{name: _bounded(getattr(sympy, name)) for name in _GROWING.split()},
     **{name: getattr(sympy, name) for name in ("Piecewise", "Eq", "Ne", "And", "Or", "Not")},
+    "Abs": _abs,
     "exp": _exp,
     "zeta": lambda value: _bounded(sympy.zeta)(value),
     "polygamma": _polygamma,

@@ -61,6 +61,10 @@ def test_what_fuzzing_found(text, message, tmp_path):
         Problem.from_file(path)
 
 
+def test_names_are_real():
+    assert parse("Abs(exp(x))", fuzzing.NAMES) == sympy.exp(fuzzing.NAMES["x"])
+
+
 def test_a_product_of_finite_sets_is_listed_in_order():
     assert list(Problem("Range(2) * FiniteSet(5, 3)").support) == [(0, 3), (0, 5), (1, 3), (1, 5)]
     assert len(Problem("Range(1000)^2").support) == 10**6
