@@ -45,6 +45,13 @@ def value_at(problem: Problem, observable: Observable, index: int) -> Expr:
     if isinstance(observable, Column):
         return observable[index]
     point = {variable: column[index] for variable, column in zip(problem.variables, problem.support.columns)}
+    with precision(64):  # SymPy would write out any power or factorial, however long.
+        at = {variable: [ball(value)] for variable, value in point.items()}
+        for part in observable.atoms(sympy.Pow, sympy.factorial, sympy.gamma, sympy.binomial):
+            value = arb(evaluate(part, at)[0])
+            check_magnitude(observable, value.mid() if value.is_finite() else arb(0))
+            if part.is_Pow and part.base != -1 and abs(arb(evaluate(part.exp, at)[0])) > MAX_MAGNITUDE_BITS:
+                raise _too_large(observable)
     return observable.subs(point)
 
 
@@ -77,7 +84,11 @@ def _settle(problem: Problem, observable: Expr, index: int) -> Scalar:
 
 def check_magnitude(observable: Observable, largest: arb) -> None:
     if not largest.is_zero() and not abs(log2(largest)) <= MAX_MAGNITUDE_BITS:
-        raise InputError(f"{quoted(observable)} takes values of more than 100,000 digits. Rescale it.")
+        raise _too_large(observable)
+
+
+def _too_large(observable: Observable) -> InputError:
+    return InputError(f"{quoted(observable)} takes values of more than 100,000 digits. Rescale it.")
 
 
 class Approximation(NamedTuple):

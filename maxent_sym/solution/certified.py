@@ -39,12 +39,12 @@ def search_and_check(
         extra_digits(basis, multipliers_of(basis, candidate)) if reports_multipliers and request.digits else 0
     )
     extra = extra if extra <= MAX_PROVED_EXTRA else 0
-    goal, failures = bits_for(digits + SPARE_DIGITS + extra) + candidate.guard - 16, 0
+    goal, failures = bits_for(digits + SPARE_DIGITS + extra) + candidate.guard - 16, 0.0
     while failures < MAX_ATTEMPTS:
         candidate = refine(grid_at, basis.guard, request.route, candidate, goal)
         proposal, enclosure = check(multipliers_of(basis, candidate), goal + candidate.guard // 2)
         if enclosure is None:
-            goal, failures = 2 * goal, failures + 1
+            goal, failures = 2 * goal, failures + 1.0
             continue
         missing = missing_bits(request.problem, enclosure, digits, extra if reports_multipliers else None)
         if not missing:

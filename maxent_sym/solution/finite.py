@@ -1,10 +1,15 @@
 """Solving on a finite support: try floats, locate the targets if they fail, then search and check."""
 
 import math
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import replace
 from functools import partial
+from itertools import chain, combinations, islice
 from typing import NamedTuple
 
 from flint import arb
+from sympy import oo
 
 from maxent_sym.certify.basis import Basis
 from maxent_sym.certify.enclosure import Enclosure, Proposal
@@ -26,6 +31,7 @@ from maxent_sym.solution.refusals import infeasible
 from maxent_sym.solution.solution import Solution
 
 _LARGE = 12_000
+_MAX_RELAXATIONS = 200
 
 
 class _Rough(NamedTuple):
@@ -94,17 +100,42 @@ def _candidate(rough: _Rough, route: Route) -> Candidate:
 def _search_and_check(
     request: Request, face: Face, relations: Relations, basis: Basis, candidate: Candidate
 ) -> Solution:
+    """If dependent ranges all touch their ends, some choice of the ones that bind leaves the rest to follow."""
+    problem = _independent(face, relations)
+
     def check(multipliers: list[arb], bits: int) -> tuple[Proposal, Enclosure | None]:
         proposed = _with_redundant(multipliers, face, relations)
         redundant = _all_relations(face.problem, relations, proposed)
         proposal = Proposal(tuple(map(to_mpf, proposed)), bits, face.witnesses, tuple(redundant.items()))
         return proposal, enclose(face, proposal, basis if redundant.keys() == relations.keys() else None)
 
-    grid_at = partial(finite_grid, _independent(face, relations), basis)
-    found = search_and_check(
-        request, basis, candidate, grid_at, check, reports_multipliers=not face.is_boundary
-    )
-    return assemble(request, face, *found, proved=True)
+    def attempt(searched: Problem, start: Candidate) -> Solution:
+        grid_at = partial(finite_grid, searched, basis)
+        found = search_and_check(
+            request, basis, start, grid_at, check, reports_multipliers=not face.is_boundary
+        )
+        return assemble(request, face, *found, proved=True)
+
+    try:
+        return attempt(problem, candidate)
+    except UndecidedError:
+        for relaxed in islice(_relaxations(problem), _MAX_RELAXATIONS):
+            with suppress(UndecidedError):
+                return attempt(relaxed, Candidate([arb(0)] * len(problem.constraints), 0))
+        raise
+
+
+def _relaxations(problem: Problem) -> Iterator[Problem]:
+    """The problem with some of its dependent ranges opened, fewest first."""
+    ranges = [k for k, each in enumerate(problem.constraints) if each.is_range]
+    relations = relations_among(problem, range(len(problem.constraints))).values() if ranges else ()
+    involved = [k for k in ranges if any(each.coefficients[k] != 0 for each in relations)]
+    for opened in chain.from_iterable(combinations(involved, size + 1) for size in range(len(relations))):
+        yield problem.with_parts(
+            constraints=tuple(
+                replace(c, low=-oo, high=oo) if k in opened else c for k, c in enumerate(problem.constraints)
+            )
+        )
 
 
 def _independent(face: Face, relations: Relations) -> Problem:
