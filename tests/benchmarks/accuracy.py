@@ -1,8 +1,8 @@
 """Correct digits against order, for this toolkit and its peers: `python -m tests.benchmarks.accuracy [PNG]`.
 
 The problem is `two_peaks` from the catalogue: 101 points of [0, 1], with exact rational moments. A score is
-the number of correct digits in the worst multiplier of the powers of x, against a certified answer. Each peer
-runs with several settings, and its best score counts.
+the number of correct digits in the worst multiplier of the powers of x, against a certified answer. It stops
+at 50, so that guard digits do not count. Each peer runs with several settings, and its best score is taken.
 
 A peer gets the problem in two ways: as stated, in powers of x; and prepared as an expert would, in a
 Chebyshev basis, with the targets moved there and the multipliers moved back in exact arithmetic.
@@ -154,12 +154,12 @@ def scores(order):
     for chebyshev in False, True:
         stated = statement(problem, chebyshev)
         row |= {(name, chebyshev): best(reference, stated, peer(stated)) for name, peer in PEERS.items()}
-    return row
+    return {key: min(digits, DIGITS) for key, digits in row.items()}
 
 
 def draw(table, path):
     figure = Figure(figsize=(10, 4.6), layout="constrained")
-    styles = dict(zip([*OURS, *PEERS], ["C0o-", "C0s-", "C1^-", "C3v-", "C2D-"]))
+    styles = dict(zip([*OURS, *PEERS], ["C0o-", "ks-", "C1^-", "C3v-", "C2D-"]))
     titles = (
         "Peers get the problem as stated, in powers of x",
         "Peers get an exact change to a Chebyshev basis",
@@ -171,7 +171,7 @@ def draw(table, path):
             axes.plot(ORDERS, digits, style, label=name, markersize=4, clip_on=False)
         axes.set(title=titles[chebyshev], xlabel="Number of moments", xticks=[2, *range(4, 33, 4)])
         axes.grid(alpha=0.3)
-    panels[0].set(ylabel="Correct digits in the worst multiplier", ylim=(0, None))
+    panels[0].set(ylabel="Correct digits in the worst multiplier", ylim=(0, DIGITS + 3))
     figure.legend(
         *panels[0].get_legend_handles_labels(), loc="outside lower center", ncols=5, frameon=False, fontsize=9
     )
