@@ -36,6 +36,7 @@ from maxent_sym.proof.kernel.terms import (
 )
 
 _MAX_PASSES = 6
+_MAX_DEPTH = 12  # of questions about signs within one another; a recurrence would raise them without end
 AnyClause = TypeVar("AnyClause", bound=Clause)
 
 
@@ -67,6 +68,7 @@ class Algebra:
     def __init__(self, facts: Iterable[Fact] | None = None, rewrites: Sequence[Rewrite] = ()) -> None:
         self.blind, self.rewrites = facts is None, rewrites
         self.needs: dict[Clause, None] = {}
+        self._depth = 0
         given = list(facts or ())
         self._know(given)
         for _ in range(2 if given else 0):  # One fact may simplify another.
@@ -106,14 +108,18 @@ class Algebra:
         """The signs that the term may have, wherever it is defined."""
         if not poly.atoms:
             return signs.of_number(poly.offset)
-        if poly not in self._signs:
+        if poly not in self._signs and self._depth < _MAX_DEPTH:
             tick()
             self._signs[poly] = ANY  # What a circular question is told.
-            for bound in signs.bounds(self, poly):
-                self._signs[poly] &= bound
-                if len(self._signs[poly]) < 2:
-                    break
-        return self._signs[poly]
+            self._depth += 1
+            try:
+                for bound in signs.bounds(self, poly):
+                    self._signs[poly] &= bound
+                    if len(self._signs[poly]) < 2:
+                        break
+            finally:
+                self._depth -= 1
+        return self._signs.get(poly, ANY)
 
     def holds(self, clause: Clause) -> bool:
         """Whether the clause is seen to be true, given that its terms are defined."""

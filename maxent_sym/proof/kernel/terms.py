@@ -9,11 +9,12 @@ import time
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from contextvars import ContextVar
+from dataclasses import dataclass
 from enum import StrEnum
 from itertools import count
 from math import floor, inf
 from threading import RLock
-from typing import Any, NamedTuple
+from typing import Any
 from weakref import WeakValueDictionary
 
 import sympy
@@ -58,12 +59,23 @@ def tick() -> None:
         raise OutOfTime
 
 
-class Name(NamedTuple):
+@dataclass(frozen=True)
+class Name:
     """A user's symbol, array or function, with what is declared about its values."""
 
     symbol: Any
     integer: bool = False
     signs: Signs = ANY
+
+    def __post_init__(self) -> None:
+        # Hashing a SymPy function imports a module, which fails when atoms are released at exit.
+        self.__dict__["_hash"] = hash(self.symbol)
+
+    def __hash__(self) -> int:
+        return self.__dict__["_hash"]
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Name, (self.symbol, self.integer, self.signs)
 
 
 class Kind(StrEnum):

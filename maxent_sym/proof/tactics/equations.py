@@ -9,6 +9,7 @@ from maxent_sym.proof.kernel.rules import Context, Theorem, generalise
 from maxent_sym.proof.kernel.statements import Fact
 from maxent_sym.proof.kernel.terms import (
     ANY,
+    NEGATIVE,
     NONZERO,
     NULL,
     ONE,
@@ -57,14 +58,11 @@ def extended(context: Context, premise: Theorem) -> Context:
     wider = Context([*context.premises, premise], context.rewrites)
     if premise.fact.signs == NULL:
         return rewriting(wider, premise)
-    # With its sign known, an atom whose square is 1 has one value.
-    for value in (ONE, -ONE) if premise.poly.atom and wider.algebra.simplify(premise.poly**2) == ONE else ():
-        gap, other = premise.poly - value, premise.poly + value
-        if wider.sign(other) <= NONZERO:
-            zero = wider.deduce(Fact(gap * other, NULL))
-            return rewriting(
-                wider, wider.deduce(Fact(gap, NULL), [(powers.inverse(wider.algebra, other), zero)])
-            )
+    if premise.poly.atom and premise.fact.signs in (POSITIVE, NEGATIVE):
+        with suppress(Refusal):  # With its sign known, an atom whose square is 1 has one value.
+            square = wider.deduce(Fact(premise.poly**2 - ONE, NULL))
+            value = Fact(premise.poly - ONE.scaled(*premise.fact.signs), NULL)
+            return rewriting(wider, Context([premise, square]).deduce(value))
     return wider
 
 
@@ -96,8 +94,10 @@ def rewriting(context: Context, equation: Theorem, preference: Preference = comp
             solved, lead = inner.deduce(Fact(atom.args[0] - powers.exp(algebra, value), NULL)), atom.args[0]
     # What is known of the atom passes to its value.
     known = [context.deduce(Fact(lead, signs))] if (signs := algebra.sign(lead)) not in (ANY, NULL) else []
-    if known and degree > 1 and signs <= NONZERO:
-        known.append(Context(known).deduce(Fact(atom.content, NONZERO)))
+    if degree > 1 and algebra.sign(value) == POSITIVE:
+        known.append(
+            Context([context.deduce(Fact(lead, POSITIVE), [(ONE, solved)])]).deduce(Fact(atom.poly, NONZERO))
+        )
     (head,) = lead.terms
     premises = [*context.premises, *(generalise(theorem, *bound) for theorem in known)]
     return Context(premises, [*context.rewrites, (generalise(solved, *bound), head)])
