@@ -150,11 +150,14 @@ def _fit(
     from maxent_sym.solution.solve import solve
 
     assert problem.sample is not None
-    if not as_json:  # Before solving, because an error depends on the support as much as an answer does.
-        echo("\n".join(problem.sample.notes) + "\n")
     extras = _record(problem, problem.sample) if as_json else {}
     with _reporting(as_json, extras), progress("Solving"):
-        solution = solve(problem, digits=digits)
+        try:
+            solution = solve(problem, digits=digits)
+        except MaxEntError:
+            if not as_json:  # An error depends on the support as much as an answer does.
+                echo("\n".join(problem.sample.notes) + "\n")
+            raise
     with reporting_errors():  # If a file cannot be written, the JSON that was printed is already whole.
         present(solution, as_json=as_json, output=output, plot=plot, extras=extras)
 

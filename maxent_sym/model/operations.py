@@ -89,9 +89,11 @@ def power(base: Any, exponent: Any) -> Any:
 def _bounded(function: Callable[..., Expr]) -> Callable[..., Expr]:
     def call(*arguments: Any) -> Expr:
         numbers = [as_number(argument) for argument in arguments]
+        # SymPy splits the constant off the argument of exp. Other functions wait for all of theirs.
+        is_constant = function is sympy.exp or all(number.is_number for number in numbers)
         for number in numbers:
             for term in sympy.Add.make_args(number):
-                if term.is_number and term.is_finite and abs(term.evalf(5)) > MAX_ARGUMENT:
+                if is_constant and term.is_number and term.is_finite and abs(term.evalf(5)) > MAX_ARGUMENT:
                     raise OverflowError(
                         f"{function.__name__} takes constants up to {MAX_ARGUMENT:,}. Rescale the problem"
                     )

@@ -211,9 +211,9 @@ class Problem:
 
 def show(number: Expr) -> str:
     """A number for a message: exactly if that is short, and otherwise cut, with dots to say so."""
-    if not number.is_Rational:
+    if not number.is_Rational and (not number.is_number or number.count_ops() <= 12):
         return quoted(number)
-    if abs(number.p) < 10**60 and number.q < 10**60:
+    if number.is_Rational and abs(number.p) < 10**60 and number.q < 10**60:
         places = next((places for places in range(61) if 10**places % number.q == 0), None)
         if not places:
             return str(number)

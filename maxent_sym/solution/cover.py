@@ -40,7 +40,7 @@ def _is_resolved(series: Floats, heights: Floats) -> bool:
 
 
 def on_interval(patches: list[Patch], exact: LogDensity) -> list[Stretch]:
-    support, patches = exact.solution.problem.support, _with_points(patches)
+    support = exact.solution.problem.support
     outer = patches[0], patches[-1]
     # Only next to 0 are floats finer than the coordinate of a patch, so there the tail takes over early.
     trims = [2.0**-9 * (end == 0) for end in (support.start, support.end)]
@@ -53,17 +53,6 @@ def on_interval(patches: list[Patch], exact: LogDensity) -> list[Stretch]:
         if following is not None:
             stretches += _gap(exact, _at(patch, 1), _at(following, -1))
     return stretches + _tail(exact, support.end, edges[1], edges[1] - _at(outer[1], -1))
-
-
-def _with_points(patches: list[Patch]) -> list[Patch]:
-    """A patch too near a singular point to have a map of its own is placed at that point."""
-    mapped = [k for k, patch in enumerate(patches) if not math.isnan(_at(patch, 0))]
-
-    def collapsed(k: int) -> Patch:
-        x = _at(patches[min(mapped, key=lambda other: abs(other - k))], 0)
-        return patches[k]._replace(point=lambda v: x + 0 * v, coordinate=lambda at: np.full(len(at), np.inf))
-
-    return [collapsed(k) if math.isnan(_at(patch, 0)) else patch for k, patch in enumerate(patches)]
 
 
 def _at(patch: Patch, v: float) -> float:

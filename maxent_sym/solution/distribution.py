@@ -15,7 +15,6 @@ from maxent_sym.errors import InputError
 from maxent_sym.model.support import describe
 from maxent_sym.model.tabulation import Floats
 from maxent_sym.solution.cumulative import OnPoints, OnRange
-from maxent_sym.solution.law import on_atoms
 from maxent_sym.solution.solution import Solution
 
 _DEPTHS = (2, 4, 8, 16, 32, 64, 128, 256)  # Of a tail, as minus the log of its mass.
@@ -37,7 +36,7 @@ def frozen(solution: Solution) -> Any:
             f"A SciPy distribution needs one numeric variable, but the support is "
             f"{describe(problem.support)}. Use probabilities, density or expectation."
         )
-    solution = on_atoms(solution) or solution
+    solution = solution.atoms or solution
     law = OnPoints(solution) if solution.problem.is_finite else OnRange(solution)
     return (_Discrete if law.is_discrete else _Continuous)(law).freeze()
 

@@ -3,7 +3,7 @@
 from functools import partial
 
 import sympy
-from flint import arb
+from flint import arb, fmpq
 
 from maxent_sym.certify.checker import enclose_density, lattice_face, refutes
 from maxent_sym.certify.enclosure import Enclosure, Proposal
@@ -12,10 +12,13 @@ from maxent_sym.certify.infinite.charts import typical
 from maxent_sym.certify.infinite.mesh import NotIntegrable
 from maxent_sym.certify.tables import has_all_powers
 from maxent_sym.certify.witness import Combination, Face, spread, whole
-from maxent_sym.errors import InfeasibleError, UndecidedError
+from maxent_sym.errors import InfeasibleError, InputError, UndecidedError
 from maxent_sym.model.balls import to_mpf
+from maxent_sym.model.evaluation import evaluate
+from maxent_sym.model.precision import precision
 from maxent_sym.model.problem import Problem
 from maxent_sym.model.support import as_support
+from maxent_sym.model.text import quoted
 from maxent_sym.numeric.arithmetic import Backend
 from maxent_sym.numeric.density import grid_for
 from maxent_sym.numeric.dependence import identities
@@ -44,6 +47,8 @@ def solve_infinite(request: Request) -> Solution:
             raise infeasible(problem, verdict)
         if isinstance(verdict, Atoms) and is_interval:
             raise only_atoms(problem, *verdict)
+    if not is_interval:
+        _check_prior_is_endless(problem)
     if problem.orders and not is_interval and (face := _lattice_face(problem)):
         return _on_face(request, face)
 
@@ -68,6 +73,18 @@ def solve_infinite(request: Request) -> Solution:
             "The targets lie too near the edge of those for which Omega is finite. Remove the highest moment, "
             "or use a bounded support."
         ) from None
+
+
+def _check_prior_is_endless(problem: Problem) -> None:
+    if problem.prior is None:
+        return
+    start = int(typical(problem)[0])
+    far = [fmpq(start + 10**7 + 10**k + k) for k in range(16)]
+    with precision(128):
+        if all(weight == 0 for weight in evaluate(problem.prior, {problem.variables[0]: far}, len(far))):
+            raise InputError(
+                f"The prior {quoted(problem.prior)} is 0 at all large points. Give the support as a finite Range."
+            )
 
 
 def _in_floats(request: Request) -> Solution | None:

@@ -26,7 +26,7 @@ from maxent_sym.model.support import as_support
 from maxent_sym.model.tabulation import Floats, tabulate
 from maxent_sym.model.text import quoted
 from maxent_sym.solution import box_law
-from maxent_sym.solution.solution import Solution, Status
+from maxent_sym.solution.solution import Solution
 from maxent_sym.solution.solve import solve
 
 
@@ -34,6 +34,7 @@ class Patch(NamedTuple):
     """A stretch of the support, with a coordinate `v` that rises from -1 to 1 and in which the density is smooth."""
 
     point: Callable[[Floats], Floats]
+    """It takes complex `v` too, so that a complex step gives its derivative."""
     coordinate: Callable[[Floats], Floats]
     log_density: Callable[[Floats], Floats]
     """In `v`. On a lattice, the log of the probability of `point(v)`, which must be a whole number."""
@@ -52,17 +53,14 @@ class _Law(NamedTuple):
 _LAWS: WeakKeyDictionary[Solution, _Law] = WeakKeyDictionary()
 
 
-def on_atoms(solution: Solution) -> Solution | None:
-    """For a boundary solution on a lattice, the same law as the solution of a finite problem."""
-    if solution.problem.is_finite or solution.status == Status.INTERIOR:
-        return None
+def on_atoms(solution: Solution) -> Solution:
     face = checker.lattice_face(solution.problem, solution.proposal.witnesses[0])
     assert face is not None
     return solve(face.problem, digits=None if _in_floats(solution) else solution.digits)
 
 
 def density(solution: Solution, coordinates: tuple[Any, ...]) -> Any:
-    solution = on_atoms(solution) or solution
+    solution = solution.atoms or solution
     problem = solution.problem
     if len(coordinates) != max(1, len(problem.variables)):
         raise InputError(
@@ -88,7 +86,7 @@ def density(solution: Solution, coordinates: tuple[Any, ...]) -> Any:
 
 def expectation(solution: Solution, observable: Any) -> Any:
     """Where the mean cancels, the problem is solved again with more digits. A mean that stays near 0 is 0."""
-    solution = on_atoms(solution) or solution
+    solution = solution.atoms or solution
     problem = solution.problem
     probe = Problem(problem.support, {observable: 1}, variables=problem.variables or None)
     function = probe.constraints[0].observable if probe.constraints else sympy.S.One
@@ -151,9 +149,9 @@ def _patch(law: _Law, panel: Panel) -> Patch:
     with precision(law.bits):
         middle = arb(panel.low + panel.high - chart.is_lattice) / 2
         half = arb(panel.high - panel.low) / (2 if _is_rising(chart) else -2)
-        origin, centre = ball(chart.origin), arb(chart.points([middle])[0])
         # x is `base + unit * (exp(slope * v) or v)`, with constants that do not cancel.
-        base, unit = (origin, centre - origin) if chart.rate else (centre, ball(chart.stretch) * half)
+        base = ball(chart.origin) if chart.rate else arb(chart.points([middle])[0])
+        unit = ball(chart.stretch) * ((chart.rate * middle).exp() if chart.rate else half)
         base, sign, log_unit, slope = (
             float(base),
             1 if unit > 0 else -1,

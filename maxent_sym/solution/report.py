@@ -1,5 +1,6 @@
 """A solution's numbers as decimal strings, and the sentences that qualify them. Every display uses these."""
 
+import heapq
 from typing import Any, NamedTuple
 
 import mpmath
@@ -8,6 +9,7 @@ from mpmath.libmp import to_str
 from maxent_sym.model.problem import show
 from maxent_sym.model.support import describe
 from maxent_sym.model.text import printable
+from maxent_sym.solution.accuracy import MAX_PROVED_EXTRA
 from maxent_sym.solution.solution import Solution, Status
 
 SHOWN_POINTS = 40
@@ -60,22 +62,22 @@ def report(solution: Solution) -> Report:
         multipliers = [
             (str(c), decimal(each, long)) for c, each in zip(problem.constraints, solution.multipliers)
         ]
-    shown = _shown_points(solution)
+    listed = solution.atoms or solution
+    shown = _shown_points(listed)
     return Report(
         f"Maximum entropy on {describe(problem.support)}: {solution.status}",
         _trust(solution, in_floats),
         tuple(multipliers),
         tuple(values),
         tuple(
-            (printable(str(problem.support[i])), decimal(solution.probabilities[i], digits)) for i in shown
+            (printable(str(listed.problem.support[i])), decimal(listed.probabilities[i], digits))
+            for i in shown
         ),
         tuple(_notes(solution, in_floats, len(shown))),
     )
 
 
 def _shown_points(solution: Solution) -> list[int]:
-    import heapq
-
     if solution.probabilities is None:
         return []
     places = range(len(solution.probabilities))
@@ -94,7 +96,8 @@ def _trust(solution: Solution, in_floats: bool) -> str:
 
 
 def _notes(solution: Solution, in_floats: bool, shown: int) -> list[str]:
-    problem, notes = solution.problem, []
+    problem = solution.problem
+    notes = [] if problem.sample is None else list(problem.sample.notes)
     if solution.status == Status.BOUNDARY:
         notes.append("The targets force some probabilities to be 0, so no finite multipliers exist.")
     elif not solution.unique:
@@ -115,7 +118,9 @@ def _notes(solution: Solution, in_floats: bool, shown: int) -> list[str]:
         if bounds := [bound for value, bound in pairs if not value and bound]:
             notes.append(f"A number shown as 0 is within {decimal(max(bounds) * 1.1, 2)} of it.")
         if solution.extra_digits > 2:
-            remedy = "too few are shown to rebuild p" if in_floats else "they carry that many more"
+            remedy = "these are too short to rebuild p" if in_floats else "they carry that many more"
+            if not in_floats and solution.extra_digits > MAX_PROVED_EXTRA:
+                remedy += ", which serve to rebuild p but are not certified"
             notes.append(f"{solution.extra_digits} digits cancel among the multipliers, so {remedy}.")
     if solution.surviving_digits is not None and solution.surviving_digits < solution.digits:
         notes.append(

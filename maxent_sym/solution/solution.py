@@ -97,6 +97,15 @@ class Solution:
 
         return frozen(self)
 
+    @cached_property
+    def atoms(self) -> "Solution | None":
+        """On the boundary of an endless run of whole numbers, the same law on the few points that carry it."""
+        if self.problem.is_finite or self.status == Status.INTERIOR:
+            return None
+        from maxent_sym.solution.law import on_atoms
+
+        return on_atoms(self)
+
     def density(self, *point: Any) -> Any:
         """The probability or the density at a point, to the solution's digits."""
         from maxent_sym.solution.law import density

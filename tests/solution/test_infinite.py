@@ -1,0 +1,230 @@
+import math
+from fractions import Fraction
+
+import mpmath
+import pytest
+import sympy
+from sympy import (
+    Abs,
+    EulerGamma,
+    Interval,
+    Naturals,
+    Naturals0,
+    Rational,
+    Reals,
+    cos,
+    exp,
+    factorial,
+    log,
+    oo,
+    pi,
+    sin,
+    sqrt,
+)
+
+from maxent_sym import InfeasibleError, InputError, NoMaximizerError, Problem, solve
+from maxent_sym.certify.checker import refutes
+
+x = sympy.Symbol("x")
+HALF_LINE, UNIT, HALF = Interval(0, oo), Interval(0, 1), Rational(1, 2)
+mp = mpmath.MPContext()
+mp.dps = 60
+
+
+def assert_close(ours, truth, digits):
+    truth = mp.mpf(sympy.N(truth, 60))
+    assert abs(mp.mpf(ours) - truth) <= abs(truth) / 10**digits
+
+
+# Each law's multipliers and ln Omega.
+KNOWN = {
+    "normal": (Problem(Reals, moments=[1, 5]), [HALF / 2, -HALF / 4], HALF / 4 + log(8 * pi) / 2),
+    "far normal": (
+        Problem(Reals, moments=[10**9, 10**18 + Rational(1, 100)]),
+        [10**11, -50],
+        5 * 10**19 + log(pi / 50) / 2,
+    ),
+    "tiny exponential": (Problem(HALF_LINE, moments=["1e-30"]), [-(10**30)], -30 * log(10)),
+    "huge exponential": (Problem(HALF_LINE, moments=["1e250"]), [-Rational(1, 10**250)], 250 * log(10)),
+    "left half-line": (Problem(Interval(-oo, 3), moments=[1]), [HALF], 3 * HALF + log(2)),
+    "laplace": (Problem(Reals, {Abs(x - 3): 2}), [-HALF], log(4)),
+    "beta": (Problem(UNIT, {log(x): -2 * log(2), log(1 - x): -2 * log(2)}), [-HALF, -HALF], log(pi)),
+    "log-normal": (
+        Problem(HALF_LINE, {log(x): 1, log(x) ** 2: 5}),
+        [-3 * HALF / 2, -HALF / 4],
+        HALF / 4 + log(8 * pi) / 2,
+    ),
+    "pareto": (Problem(Interval(1, oo), {log(x): 10}), [-Rational(11, 10)], log(10)),
+    "cauchy": (Problem(Reals, {log(1 + x**2): 2 * log(2)}), [-1], log(pi)),
+    "weibull": (Problem(HALF_LINE, {sqrt(x): 2}), [-1], log(2)),
+    "gumbel": (Problem(Reals, {x: EulerGamma + 1, exp(-x): exp(-1)}), [-1, -sympy.E], -1),
+    "von mises": (
+        Problem(Interval(0, 2 * pi), {cos(x): sympy.besseli(1, 3) / sympy.besseli(0, 3), sin(x): 0}),
+        [3, 0],
+        log(2 * pi * sympy.besseli(0, 3)),
+    ),
+    "a step": (Problem(UNIT, {x > Rational(1, 3): HALF}), [-log(2)], log(Rational(2, 3))),
+    "tilted normal": (Problem(Reals, moments=[3], prior=exp(-(x**2) / 2)), [3], 9 * HALF + log(2 * pi) / 2),
+    "maxwell": (Problem(Reals, moments=[0, 3], prior=x**2), [0, -HALF], log(2 * pi) / 2),
+    "ranges": (Problem(Reals, {x: (1, 2), x**2: (0, 5)}), [HALF / 2, -HALF / 4], HALF / 4 + log(8 * pi) / 2),
+    "a slack top moment": (Problem(Reals, {x: 0, x**2: 1, x**4: (0, 10)}), [0, -HALF, 0], log(2 * pi) / 2),
+    "exponential as a cubic": (Problem(HALF_LINE, moments=[2, 8, 48]), [-HALF, 0, 0], log(2)),
+    "redundant": (Problem(HALF_LINE, {x: 2, 3 * x + 1: 7}), [-HALF, 0], log(2)),
+    "geometric": (Problem(Naturals0, moments=[3]), [log(Rational(3, 4))], log(4)),
+    "wide geometric": (Problem(Naturals0, moments=[10**7]), [-log(1 + Rational(1, 10**7))], log(10**7 + 1)),
+    "poisson": (Problem(Naturals0, moments=[7], prior=1 / factorial(x)), [log(7)], 7),
+}
+
+
+@pytest.mark.parametrize("name", KNOWN)
+def test_known_laws_are_certified(name):
+    problem, multipliers, log_partition = KNOWN[name]
+    solution = solve(problem, digits=20)
+    assert solution.certified and solution.probabilities is None
+    for ours, truth in zip(
+        (*solution.multipliers, solution.log_partition), (*multipliers, log_partition), strict=True
+    ):
+        assert_close(ours, truth, 20)
+
+
+def test_a_power_law_on_the_integers():
+    target = mp.nstr(-mp.zeta(3, 1, 1) / mp.zeta(3), 50)
+    assert_close(solve(Problem(Naturals, {log(x): target}), digits=15).multipliers[0], -3, 15)
+
+
+def test_a_kink_that_algebra_cannot_locate():
+    solution = solve(Problem(Interval(0, 4), {Abs(sin(x)): HALF}))
+    weight = lambda t: mp.exp(solution.multipliers[0] * abs(mp.sin(t)) - solution.log_partition)  # noqa: E731
+    assert float(mp.quad(lambda t: abs(mp.sin(t)) * weight(t), [0, mp.pi, 4])) == pytest.approx(0.5, rel=1e-9)
+
+
+def test_a_small_distant_mode_carries_the_kurtosis():
+    solution = solve(Problem(Reals, moments=[0, 1, "1/100", 4]), digits=20)
+    exponent = [*map(mp.mpf, solution.multipliers[::-1]), -mp.mpf(solution.log_partition)]
+    peak = max(
+        mp.re(root) for root in mp.polyroots([4 * exponent[0], 3 * exponent[1], 2 * exponent[2], exponent[3]])
+    )
+    near, far = (
+        mp.quad(lambda t: t**4 * mp.exp(mp.polyval(exponent, t)), mp.linspace(at - 14, at + 14, 9))
+        for at in (0, peak)
+    )
+    assert peak > 500 and far > 0.9 and abs(near + far - 4) < 1e-18
+
+
+def test_order_twelve_on_the_line():
+    def normal(k, mean):
+        return sum(math.comb(k, j) * mean ** (k - j) * math.prod(range(1, j, 2)) for j in range(0, k + 1, 2))
+
+    moments = [Fraction(normal(k, -2) + normal(k, 3), 2) for k in range(1, 13)]
+    solution = solve(Problem(Reals, moments=moments), digits=25)
+    assert solution.certified
+    assert_close(solution.expectation(x**12), moments[-1], 25)
+
+
+def test_high_order_on_an_interval_in_floats_and_digits():
+    problem = Problem(UNIT, moments=[Fraction(2, k + 2) for k in range(1, 41)])
+    quick, precise = solve(problem), solve(problem, digits=12)
+    assert quick.multipliers == pytest.approx([float(each) for each in precise.multipliers], rel=1e-8)
+    assert quick.density(0.75) == pytest.approx(float(precise.density(0.75)), rel=1e-8)
+    assert quick.density(0.75) == pytest.approx(1.5, rel=1e-2)
+
+
+def test_density_and_expectation_have_the_solutions_digits():
+    solution = solve(Problem(HALF_LINE, moments=[2]), digits=30)
+    assert_close(solution.density(5), exp(-5 * HALF) / 2, 30)
+    assert_close(solution.expectation("log(x)"), log(2) - EulerGamma, 30)
+    assert solution.density(-1) == 0 == solution.expectation(x - 2)
+    with pytest.raises(InputError, match="no finite mean"):
+        solution.expectation(exp(x))
+
+
+def test_a_boundary_on_the_integers_lists_its_atoms():
+    solution = solve(Problem(Naturals0, moments=[3.5, 12.5, 45.5]))
+    assert solution.status == "boundary"
+    assert [solution.density(k) for k in range(2, 6)] == [0, 0.5, 0.5, 0]
+    assert [point for point, _ in solution.report.probabilities] == ["3", "4"]
+
+
+@pytest.mark.parametrize(
+    "problem",
+    [
+        Problem(UNIT, moments=[2]),
+        Problem(Reals, moments=[1, "0.99"]),
+        Problem(HALF_LINE, moments=[1, 2, 3]),
+        Problem(Interval(0, pi), moments=[2, 7]),
+        Problem(UNIT, moments=[HALF, HALF, Rational(1, 3)]),
+        Problem(UNIT, moments=[1 / (k + 1) for k in range(1, 31)]),
+        Problem(UNIT, {x: (HALF, 1), x**2: (0, "0.2")}),
+        Problem(HALF_LINE, {x: 1, log(x): "0.1"}),
+        Problem(HALF_LINE, {x: 1, 2 * x: 3}),
+        Problem(Naturals0, moments=[3.5, 12.3]),
+    ],
+    ids=repr,
+)
+def test_infeasible_targets_come_with_a_witness(problem):
+    with pytest.raises(InfeasibleError) as refusal:
+        solve(problem)
+    assert refutes(problem, refusal.value.combination)
+    assert (
+        min(refusal.value.witness.subs(x, point) for point in (1, 3, 4) if problem.support.contains(point))
+        >= 0
+    )
+
+
+def test_targets_that_no_witness_of_negative_mean_refutes():
+    with pytest.raises(InfeasibleError, match="contradicts the moment of order 4"):
+        solve(Problem(Reals, moments=[0, 0, 0, 1]))
+
+
+@pytest.mark.parametrize(
+    ("problem", "supremum"),
+    [
+        (Problem(Reals, moments=[0, 1, 0, 4]), log(2 * pi * sympy.E) / 2),
+        (Problem(HALF_LINE, moments=[1, 3]), 1),
+        (Problem(Naturals0, moments=[1, 10]), log(4)),
+        (Problem(HALF_LINE, moments=[5], prior=exp(-(log(x) ** 2) / 2) / x), log(2 * pi) / 2),
+    ],
+    ids=repr,
+)
+def test_a_supremum_that_is_not_attained_comes_with_its_limit(problem, supremum):
+    with pytest.raises(NoMaximizerError, match="none has the greatest entropy") as refusal:
+        solve(problem, digits=15)
+    assert_close(refusal.value.supremum, supremum, 15)
+    assert refusal.value.limit.objective == refusal.value.supremum
+
+
+@pytest.mark.parametrize(
+    "problem",
+    [
+        Problem(Reals),
+        Problem(Reals, moments=[1]),
+        Problem(HALF_LINE, {log(x): 1}),
+        Problem(Reals, {x**2: (1, oo)}),
+    ],
+    ids=repr,
+)
+def test_unbounded_entropy(problem):
+    with pytest.raises(NoMaximizerError, match="no upper bound") as refusal:
+        solve(problem)
+    assert refusal.value.supremum == math.inf
+
+
+def test_targets_that_only_atoms_meet():
+    with pytest.raises(NoMaximizerError, match="atoms at -1, 1") as refusal:
+        solve(Problem(Reals, moments=[0, 1, 0, 1]))
+    assert refusal.value.limit == (-1, 1)
+
+
+@pytest.mark.parametrize(
+    ("problem", "message"),
+    [
+        (Problem(Interval(-1, 1), {log(x): -1}), "not a finite real number"),
+        (Problem(Interval(-1, 2), moments=[1], prior=x), "negative"),
+        (Problem(Naturals0, {log(x): 1}), "at the point 0"),
+        (Problem(Naturals0, moments=[3], prior="binomial(10, x)"), "finite Range"),
+    ],
+    ids=repr,
+)
+def test_bad_problems(problem, message):
+    with pytest.raises(InputError, match=message):
+        solve(problem)
