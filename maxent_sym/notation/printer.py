@@ -271,7 +271,7 @@ class _Printer(LatexPrinter):
 
     def _print_ExpBase(self, term: Expr, exp: Any = None) -> str:
         latex = self.exponent(term.args[0])
-        if width(latex) > _LONG_EXPONENT or re.search(r"\\(frac|sum|prod|int)", latex):
+        if width(latex) > _LONG_EXPONENT or re.search(r"\\(frac|sum|prod|int|begin)", latex):
             return rf"\exp{bracket(latex)}"
         return f"e^{_script(latex)}"
 

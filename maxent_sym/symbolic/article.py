@@ -126,7 +126,11 @@ def _series(items: list[Prose]) -> Prose:
 
 
 def _proofs(verdict: Verdict, formulas: dict[str, tuple[Prose, Display]]) -> Iterator[Block]:
-    results, numbers = {result.key: result for result in verdict.results}, count(1)
+    results, numbers = {}, count(1)
+    for result in verdict.results:  # The problem's statement has defined `H_p`.
+        results[result.key] = replace(
+            result, definitions=tuple(e for e in result.definitions if e.lhs != H_p)
+        )
     for name, keys in _SECTIONS.items():
         yield Heading(f"The {name}")
         yield from _INTRODUCTIONS[name]

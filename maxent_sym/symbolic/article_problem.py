@@ -45,7 +45,7 @@ def stated(problem: Problem) -> Iterator[Block]:
 
 
 def formulas(problem: Problem) -> dict[str, tuple[Prose, Display]]:
-    """What each formulation comes to for this problem. With many constraints the general form says it best."""
+    """What each formulation comes to for this problem. With many constraints the general form is best."""
     if not 0 < len(problem.constraints) <= MAX_SPELT_CONSTRAINTS:
         return {}
     here = Specialised(_with_short_targets(problem), written_points=0)
@@ -66,11 +66,12 @@ def formulas(problem: Problem) -> dict[str, tuple[Prose, Display]]:
     means = (each.lhs for each in here.for_each_constraint(tangency))
     triple = Display(tuple(map(statement.bound, means, here.problem.constraints)), end=".")
     has_ranges = any(each.is_range for each in problem.constraints)
-    return {
+    parts = {
         "primal": (Prose("The Lagrangian and the exponential form are"), Display(tuple(primal), end=".")),
         "dual": (Prose("The dual is"), Display((dual,), end=".")),
         "triple": (Prose(_RANGES * has_ranges + "The tangency is"), triple),
     }
+    return {name: (words, _with_indicators(display)) for name, (words, display) in parts.items()}
 
 
 def closed(problem: Problem, form: ClosedForm) -> Iterator[Block]:
@@ -101,6 +102,15 @@ _SPECIAL = {
     sympy.polygamma: say("The digamma function is {}.", r"\psi = \Gamma' / \Gamma"),
     sympy.besseli: say("{} is the modified Bessel function of the first kind.", r"I_\nu"),
 }
+
+
+def _with_indicators(display: Display) -> Display:
+    short = statement.with_indicators
+    rows = (
+        Row(None if left is None else short(left), sign, short(right))
+        for left, sign, right, _ in display.rows
+    )
+    return replace(display, rows=tuple(rows))
 
 
 def _observables(problem: Problem) -> list[Basic]:

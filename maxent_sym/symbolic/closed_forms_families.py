@@ -76,7 +76,8 @@ def _on_a_half_line(y: Expr, prior: Expr) -> Iterator[Family]:
     yield from (_exponential(y), _gamma(y), _log_normal(y))
     names = {0: "half-normal", 1: "Rayleigh", 2: "Maxwell-Boltzmann"}
     if (degree := prior.as_coeff_exponent(y)[1]).is_Integer and degree >= 0:
-        yield _chi(names.get(degree, "chi"), y, degree + 1)
+        yield _with_power_prior("gamma", y, degree, 1)
+        yield _with_power_prior(names.get(degree, "chi"), y, degree, 2)
 
 
 def _geometric(y: Expr) -> Family:
@@ -110,15 +111,16 @@ def _exponential(y: Expr) -> Family:
     )
 
 
-def _chi(name: str, y: Expr, freedom: Expr) -> Family:
-    half, base = freedom / 2, y ** (freedom - 1)
+def _with_power_prior(name: str, y: Expr, degree: Expr, order: int) -> Family:
+    """Under the prior `y**degree`, the statistic `y**order` has a gamma law of known shape."""
+    shape, base = (degree + 1) / order, y**degree
     return Family(
         name,
-        (y**2,),
-        lambda t: log(gamma(half) / 2) + half * log(-1 / t),
+        (y**order,),
+        lambda t: log(gamma(shape) / order) + shape * log(-1 / t),
         (-_A,),
-        2 * _A**half / gamma(half) * base * exp(-_A * y**2),
-        {_A: half / M1},
+        order * _A**shape / gamma(shape) * base * exp(-_A * y**order),
+        {_A: shape / M1},
         (M1 > 0,),
         base=base,
     )

@@ -77,6 +77,11 @@ def test_the_die_comes_with_its_certified_digits():
         assert "No condition" in text
 
 
+def test_an_indicator_takes_one_line():
+    derivation, solution = case("ranges")
+    assert r"\mathrm{E}[\mathbf{1}\{x > 3\}] &\le 0.9" in derivation.latex(solution)
+
+
 def test_floats_are_not_called_certified():
     derivation, solution = case("floats")
     assert "Not certified" in derivation.markdown(solution)
@@ -104,6 +109,12 @@ def test_a_fragment_has_no_preamble():
 def test_documents_compile_without_an_overfull_box(name):
     derivation, solution = case(name)
     assert faults(derivation.latex(solution)) == []
+
+
+@needs_tex
+@pytest.mark.parametrize("name", ["32 moments", "labels", "box"])
+def test_a_fragment_fits_a_narrow_page(name):
+    derivation, solution = case(name)
     assert faults(in_article(derivation.latex(solution, fragment=True))) == []
 
 

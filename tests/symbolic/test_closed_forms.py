@@ -32,6 +32,7 @@ FORMS = [
     ("exponential", Problem(Interval(a, oo), moments=[b], prior="3*exp(-x)")),
     ("exponential", Problem(Interval(-oo, 1), moments=[a])),
     ("half-normal", Problem(HALF_LINE, {x**2: sigma})),
+    ("gamma", Problem(HALF_LINE, moments=[sigma], prior=x**3)),
     ("Rayleigh", Problem(HALF_LINE, {x**2: b}, prior=x)),
     ("chi", Problem(HALF_LINE, {x**2: sigma}, prior=x**4)),
     ("Poisson", Problem(sympy.Range(2, oo), moments=[3], prior="1/factorial(x - 2)")),

@@ -116,9 +116,8 @@ def _prose(prose: Prose, room: float = 20) -> str:
     def inline(term: Basic) -> str:
         if isinstance(term, Label):
             return _words(term.text)
-        return r"\allowbreak".join(
-            f"${line}$" for line in lines_of(term, _LIST if isinstance(term, Verbatim) else room)
-        )
+        is_list = isinstance(term, Verbatim) and term.name.startswith(r"\{")
+        return r"\allowbreak".join(f"${line}$" for line in lines_of(term, _LIST if is_list else room))
 
     return prose.render(_words, inline)
 

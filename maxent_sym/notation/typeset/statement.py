@@ -39,7 +39,18 @@ def support_set(support: Support) -> Basic:
 
 def observable(given: Expr | Column, name: Basic) -> Basic:
     """An expression stands for itself, and a list of values goes by its `name`."""
-    return name if isinstance(given, Column) else given
+    return name if isinstance(given, Column) else with_indicators(given)
+
+
+def with_indicators(term: Basic) -> Basic:
+    """The term, with `1{condition}` for each function that is 1 where a condition holds and 0 elsewhere."""
+    return term.xreplace(
+        {
+            each: Verbatim(rf"\mathbf{{1}}\{{{to_latex(each.args[0].cond, room=_ROOM)}\}}")
+            for each in term.atoms(sympy.Piecewise)
+            if [case.expr for case in each.args] == [1, 0] and each.args[1].cond is S.true
+        }
+    )
 
 
 def function_name(place: int) -> Basic:
@@ -77,7 +88,9 @@ def listed_rows(problem: Problem) -> Iterator[Row]:
         yield Row(Verbatim("q"), "=", Verbatim(bracket(_listed(problem.prior))))
     elif problem.prior is not None:
         yield Row(
-            Verbatim("q" + bracket(variables(problem).name) * bool(problem.variables)), "=", problem.prior
+            Verbatim("q" + bracket(variables(problem).name) * bool(problem.variables)),
+            "=",
+            with_indicators(problem.prior),
         )
 
 
