@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
 
@@ -16,11 +16,15 @@ from maxent_sym.model.balls import objects
 from maxent_sym.model.evaluation import ball
 from maxent_sym.model.precision import precision
 from maxent_sym.model.problem import Problem
+from maxent_sym.model.tabulation import Floats
 from maxent_sym.model.text import quoted
 from maxent_sym.numeric.arithmetic import Array
 from maxent_sym.numeric.box_rule import Nodes, Rule, Whitening, Wide, wide
 from maxent_sym.numeric.box_terms import Powers, Span
 from maxent_sym.numeric.box_values import Values
+
+_HUGE = 1e140
+"""Values are clipped to this, so that their products do not overflow."""
 
 
 class Columns(NamedTuple):
@@ -58,43 +62,48 @@ class Columns(NamedTuple):
                         table[k, places[image]] += factor * each
         return cls(span.problem, monomials, others, table, bits)
 
-    def at(self, rule: Rule, nodes: Nodes) -> Array:
-        """One row of values per column."""
-        rows = np.ones((len(self.monomials) + len(self.others), nodes.t.shape[1]), Wide)
+    def powers(self, t: Array) -> Array:
+        """One row per monomial, in floats of the same width as `t`."""
+        rows = np.ones((len(self.monomials), t.shape[1]), t.dtype)
         known = {self.monomials[0]: rows[0]}
 
         def monomial(powers: Powers, out: Array = None) -> Array:
             if powers not in known:
                 j = next(j for j, power in enumerate(powers) if power)
                 lower = monomial((*powers[:j], powers[j] - 1, *powers[j + 1 :]))
-                known[powers] = np.multiply(lower, nodes.t[j], out=out)
+                known[powers] = np.multiply(lower, t[j], out=out)
             return known[powers]
 
         for powers, row in zip(self.monomials, rows):
             monomial(powers, row)
-        for place, other in enumerate(self.others, len(self.monomials)):
-            rows[place] = Values(self.problem.variables, rule, nodes).of(other)
         return rows
+
+    def rest(self, rule: Rule, nodes: Nodes) -> Array:
+        """One row per remaining term."""
+        values = Values(self.problem.variables, rule, nodes)
+        return np.array(list(map(values.of, self.others)), Wide).reshape(len(self.others), nodes.t.shape[1])
 
     def log_prior(self, rule: Rule, nodes: Nodes) -> Array:
         if self.problem.prior is None:
             return np.zeros(nodes.t.shape[1], Wide)
         return Values(self.problem.variables, rule, nodes).log_of(self.problem.prior)
 
-    def tabulate(self, rule: Rule, nodes: Nodes) -> tuple[Nodes, Array, Array]:
-        """The nodes that the prior allows, and there the columns and the log of the prior."""
-        rows, log_prior = self.at(rule, nodes), self.log_prior(rule, nodes)
-        allowed = ~np.isneginf(log_prior)
-        is_finite = np.isfinite(np.vstack([log_prior, rows[len(self.monomials) :]]))
-        # Within rounding of a singular plane, a function may be evaluated on the wrong side of it.
-        is_clear = ((nodes.nearest < 0) | (abs(nodes.gap) > 1e-9)).all(axis=0)
-        for which, place in np.argwhere(~is_finite & allowed & is_clear)[:1]:
-            if np.isnan(log_prior[place] if not which else rows[len(self.monomials) + which - 1, place]):
+    def tabulate(self, rule: Rule, nodes: Nodes) -> "Table":
+        rest, log_prior = self.rest(rule, nodes), self.log_prior(rule, nodes)
+        if not (kept := np.isfinite(log_prior) & np.isfinite(rest).all(axis=0)).all():
+            # Within rounding of a singular plane, a function may be evaluated on the wrong side of it.
+            is_clear = ((nodes.nearest < 0) | (abs(nodes.gap) > 1e-9)).all(axis=0) & ~np.isneginf(log_prior)
+            faults = ["The prior is negative or undefined", *(f"{quoted(f)} has no real value" for f in self.others)]
+            for which, place in np.argwhere(np.isnan([log_prior, *rest]) & is_clear)[:1]:
                 point = ", ".join(f"{float(each):.6g}" for each in nodes.x[:, place])
-                fault = f"{quoted(self.others[which - 1])} has no real value" if which else _BAD_PRIOR
-                raise InputError(f"{fault} at the point ({point}). Narrow the support, or use Piecewise.")
-        kept = allowed & is_finite.all(axis=0)
-        return (nodes, rows, log_prior) if kept.all() else (nodes.take(kept), rows[:, kept], log_prior[kept])
+                raise InputError(f"{faults[which]} at ({point}). Narrow the support, or use Piecewise.")
+            # A term that overflows is kept, so that the mass there is not cut off unseen.
+            kept |= is_clear
+            rest, log_prior = (np.clip(each, -_HUGE, _HUGE) for each in (rest[:, kept], log_prior[kept]))
+            nodes = nodes.take(kept)
+        rows = np.vstack([self.powers(nodes.t.astype(float)), rest.astype(float)])
+        log_weights = log_prior.astype(float) + _log(nodes.cell.prod(axis=0))
+        return Table(nodes, np.clip(rows, -_HUGE, _HUGE, out=rows), log_weights, rest, log_prior)
 
     def combined(self, weights: arb_mat) -> Array:
         """Combinations of the observables, one per row of `weights`, in terms of the columns."""
@@ -103,7 +112,21 @@ class Columns(NamedTuple):
         return np.array(list(map(wide, entries)), Wide).reshape(weights.nrows(), self.table.ncols())
 
 
-_BAD_PRIOR = "The prior is negative or undefined"
+class Table(NamedTuple):
+    """The columns at the nodes that the prior allows."""
+
+    nodes: Nodes
+    rows: Floats
+    log_weights: Floats
+    rest: Array
+    log_prior: Array
+    """These two are in wide floats."""
+
+
+def _log(values: Array) -> Floats:
+    """The logarithm of wide floats, as quickly and as roughly as that of ordinary ones."""
+    fractions, exponents = np.frexp(values)
+    return np.log(fractions.astype(float)) + math.log(2) * exponents
 
 
 @dataclass(frozen=True)
@@ -126,7 +149,9 @@ class Orthonormal:
         """For a law that gives the columns these means and this covariance, by Gram and Schmidt in balls."""
         constraints, table = columns.problem.constraints, columns.table
         size, count = len(constraints), len(means)
-        lifted = covariance + np.diag(1e-13 * covariance.diagonal() + 1e-200 * (np.arange(count) > 0))
+        lifted = (covariance + covariance.T) / 2 + np.diag(
+            1e-13 * covariance.diagonal() + 1e-200 * (np.arange(count) > 0)
+        )
         with precision(columns.bits):
             gram = table * arb_mat(count, count, lifted.ravel().tolist()) * table.transpose()
             centres = (table * column(means.tolist())).mid().entries()
@@ -144,6 +169,14 @@ class Orthonormal:
             frames = tuple(Frame(centre, (1 / each).mid()) for centre, each in zip(centres, spreads))
         return cls(columns, matrix, offsets, frames)
 
+    def rescaled(self, factors: Floats) -> "Orthonormal":
+        """With each feature multiplied by a positive factor."""
+        size = len(factors)
+        with precision(self.loss + 64):
+            change = arb_mat(size, size, np.diag(factors).ravel().tolist())
+            offsets = (change * column(self.offsets)).mid().entries()
+            return replace(self, matrix=(change * self.matrix).mid(), offsets=offsets)
+
     @property
     def loss(self) -> int:
         return self.columns.bits
@@ -159,9 +192,7 @@ class Orthonormal:
             return np.zeros(0)
         with precision(self.loss):
             solved = self.matrix.transpose().solve(column(multipliers), algorithm="approx").entries()
-        is_slack = [
-            c.is_range and each == 0 for c, each in zip(self.columns.problem.constraints, multipliers)
-        ]
+        is_slack = [c.is_range and each == 0 for c, each in zip(self.columns.problem.constraints, multipliers)]
         return np.where(is_slack, 0, list(map(float, solved)))
 
     @cached_property
@@ -181,7 +212,5 @@ class Orthonormal:
             sides = []
             for ends in [c.low for c in constraints], [c.high for c in constraints]:
                 image = self.image([arb(0) if end.is_infinite else ball(end) for end in ends])
-                sides.append(
-                    [float(end) if end.is_infinite else wide(each) for end, each in zip(ends, image)]
-                )
+                sides.append([float(end) if end.is_infinite else wide(each) for end, each in zip(ends, image)])
         return np.array(sides, Wide)

@@ -1,5 +1,7 @@
 """Where a rule on a box is centred, and how it is scaled and sheared. The choice affects only speed."""
 
+from itertools import combinations_with_replacement
+
 import numpy as np
 import sympy
 from flint import arb
@@ -30,6 +32,13 @@ def first_whitening(span: Span) -> Whitening:
                 covariance = ball(means[0] - centres[j] * centres[k])
                 correlation[j, k] = correlation[k, j] = covariance / scales[j] / scales[k]
         return Whitening.near(list(map(ball, centres)), list(scales), _shear(correlation))
+
+
+def is_known(span: Span) -> bool:
+    """Whether exact targets give every mean and covariance, so that the first whitening is the right one."""
+    axes = range(len(span.problem.variables))
+    products = (each for order in (1, 2) for each in combinations_with_replacement(axes, order))
+    return all(span.mean(span.unit(*each)) is not None for each in products)
 
 
 def _place(span: Span, j: int) -> tuple[Expr, arb]:
@@ -69,8 +78,10 @@ def _shear(correlation: Array) -> Floats:
     return shear
 
 
-def moved_whitening(old: Whitening, nodes: Nodes, probabilities: Floats, pressed: Array) -> Whitening | None:
-    """One that suits this law, or None if the old one does. Along `pressed` axes the law piles up at a cut."""
+def moved_whitening(
+    old: Whitening, nodes: Nodes, probabilities: Floats, pressed: Array, growth: float
+) -> Whitening | None:
+    """One that suits this law, or None if the old one does. Axes on which it is `pressed` against a cut get `growth`."""
     t, size = nodes.t.astype(float), len(nodes.t)
     weights = probabilities / (1 + (t * t).sum(axis=0) / 100)  # So that a heavy tail has a covariance.
     weights /= weights.sum()
@@ -78,7 +89,7 @@ def moved_whitening(old: Whitening, nodes: Nodes, probabilities: Floats, pressed
     centred = t - mean[:, None]
     covariance = (centred * weights) @ centred.T + np.diag(nodes.cell.astype(float) ** 2 @ weights / 8)
     covariance[pressed], covariance[:, pressed] = 0, 0
-    covariance[pressed, pressed] = 32**2
+    covariance[pressed, pressed] = growth**2
     with precision(_BITS):
         shear = old.shear.astype(object) * arb(1)
         in_u = shear @ covariance.astype(object) @ shear.T

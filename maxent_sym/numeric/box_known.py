@@ -18,7 +18,7 @@ from maxent_sym.certify.finite import with_constraints
 from maxent_sym.certify.infinite.implied import exact_mean
 from maxent_sym.certify.signs import sign
 from maxent_sym.model.numbers import from_rational
-from maxent_sym.model.problem import Constraint, Problem
+from maxent_sym.model.problem import Problem
 from maxent_sym.numeric.box_frames import first_whitening
 from maxent_sym.numeric.box_sign import marginal
 from maxent_sym.numeric.box_terms import MAX_DEGREE, Powers, Span, Terms, degree, terms_of
@@ -132,9 +132,7 @@ def escapes(span: Span, lower: Lower) -> bool:
         return True
     from scipy.optimize import nnls
 
-    steps = [
-        range(-4 * side.start.is_infinite, 4 * side.end.is_infinite + 1) for side in problem.support.sets
-    ]
+    steps = [range(-4 * side.start.is_infinite, 4 * side.end.is_infinite + 1) for side in problem.support.sets]
     scales = list(map(from_rational, first_whitening(span).scale))
     rays = [[a * scale for a, scale in zip(ray, scales)] for ray in product(*steps) if math.gcd(*ray) == 1]
     forms = sympy.Matrix([[_leading(span.terms[k], max(degrees), ray) for ray in rays] for k in top])
@@ -162,20 +160,26 @@ def is_unconfined(problem: Problem) -> bool:
     if problem.prior is not None and problem.prior.free_symbols:
         return False
     sides = dict(zip(problem.variables, problem.support.sets))
-    functions = [each.observable for each in problem.constraints if not _is_void(each)]
+    functions = [each.observable for each in problem.constraints]
     if any(side.measure.is_infinite and not any(f.has(x) for f in functions) for x, side in sides.items()):
         return True
-    curved = [each for each in functions if degree(each) > MAX_DEGREE]
-    lines = [x for x, side in sides.items() if side == S.Reals and not any(f.has(x) for f in curved)]
-    polynomials = [each for each in functions if each not in curved]
-    if any(all(sympy.degree(f, x) <= 1 for f in polynomials) for x in lines):
-        return True
+    held = {each.base for each in functions if each.is_Pow}
+    if not (lines := [x for x, side in sides.items() if side == S.Reals and x not in held]):
+        return False
+    conditions = [each for f in functions for each in _invariants(f, lines)]
     rows: dict[Any, list[Expr]] = {}
-    for f, (j, x), y in product(polynomials, enumerate(lines), lines):
-        for key, coefficient in terms_of(f.diff(x, y), problem.variables).items():
-            rows.setdefault((f, y, key), [S.Zero] * len(lines))[j] = coefficient
-    return bool(rows) and sympy.Matrix(list(rows.values())).rank() < len(lines)
+    for (place, polynomial), (j, x) in product(enumerate(conditions), enumerate(lines)):
+        for key, coefficient in terms_of(polynomial.diff(x), problem.variables).items():
+            rows.setdefault((place, key), [S.Zero] * len(lines))[j] = coefficient
+    if sympy.Matrix(list(rows.values())).rank() < len(lines):
+        return True
+    return any(
+        all(not f.has(x) or (degree(f) <= MAX_DEGREE and sympy.degree(f, x) < 2) for f in functions) for x in lines
+    )
 
 
-def _is_void(constraint: Constraint) -> bool:
-    return bool(constraint.low.is_infinite and constraint.high.is_infinite)
+def _invariants(function: Expr, lines: list[Expr], is_whole: bool = True) -> list[Expr]:
+    """Polynomials such that the function is linear along any direction in which all of them are constant."""
+    if isinstance(function, Expr) and degree(function) <= MAX_DEGREE:
+        return [function.diff(x) for x in lines] if is_whole else [function]
+    return [found for each in function.args for found in _invariants(each, lines, False)]

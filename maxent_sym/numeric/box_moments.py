@@ -54,10 +54,11 @@ def candidates(span: Span) -> Iterator[Combination]:
 
 
 def bounds(span: Span) -> Iterator[Combination]:
-    """Each observable, which may have one sign, and its distance from 1 and -1, which often bound it."""
+    """Observables other than monomials, which may have one sign, or be bounded by 1 or -1."""
     zeros = [S.Zero] * len(span.terms)
     for k, constant, side in product(range(len(zeros)), (S.Zero, S.One), (S.One, S.NegativeOne)):
-        yield Combination(constant, (*zeros[:k], side, *zeros[k + 1 :]))
+        if len(span.terms[k]) > 1 or not all(isinstance(key, tuple) for key in span.terms[k]):
+            yield Combination(constant, (*zeros[:k], side, *zeros[k + 1 :]))
 
 
 def _families(weight: Polynomial, half: int, moment: Callable[[Powers], fmpq | None]) -> list[list[Powers]]:

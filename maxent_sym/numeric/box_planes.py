@@ -37,8 +37,7 @@ class Axis(NamedTuple):
 def axes(problem: Problem) -> list[Axis]:
     variables, sides = problem.variables, problem.support.sets
     planes: list[list[Plane]] = [
-        [(end, *[S.Zero] * j) for end in (side.start, side.end) if end.is_finite]
-        for j, side in enumerate(sides)
+        [(end, *[S.Zero] * j) for end in (side.start, side.end) if end.is_finite] for j, side in enumerate(sides)
     ]
     singular: set[Symbol] = set()
 
@@ -47,6 +46,10 @@ def axes(problem: Problem) -> list[Axis]:
             planes[len(plane) - 1].append(plane)
 
     functions = [each.observable for each in problem.constraints] + [problem.prior or S.One]
+    for peak in (peak for each in functions for peak in _peaks(each, each is problem.prior)):
+        singular |= peak.keys()
+        for variable, place in peak.items():
+            include((place, *[S.Zero] * variables.index(variable)))
     for argument, is_singular, is_jump in (found for each in functions for found in _breaks(each)):
         for factor in _factors(argument):
             found = _zeros(factor, variables)
@@ -109,6 +112,22 @@ def _breaks(function: Expr) -> Iterator[tuple[Expr, bool, bool]]:
             yield node.args[0], True, False
 
 
+def _peaks(function: Expr, is_prior: bool) -> Iterator[dict[Symbol, Expr]]:
+    """The tops of Gaussian bumps, which nodes could step over. The search itself follows a factor of the prior."""
+    followed = sympy.Mul.make_args(function) if is_prior else ()
+    for node in sympy.ordered(function.atoms(sympy.exp).difference(followed)):
+        if degree(node.args[0]) == 2 and (top := _lowest(-node.args[0])):
+            yield top
+
+
+def _lowest(quadratic: Expr) -> dict[Symbol, Expr] | None:
+    own = sorted(quadratic.free_symbols, key=str)
+    if not sympy.hessian(quadratic, own).is_positive_definite:
+        return None
+    (point,) = sympy.linsolve([quadratic.diff(each) for each in own], own)
+    return dict(zip(own, point))
+
+
 def _factors(expression: Expr) -> list[Expr]:
     if not expression.free_symbols:
         return []
@@ -131,10 +150,8 @@ def _zeros(factor: Expr, variables: tuple[Symbol, ...]) -> list[Plane] | None:
         forms = [factor.args[0] - 1]
     elif degree(factor) == 2 and len(own) == 1:
         forms = [own[0] - root for root in sympy.roots(factor, own[0]) if root.is_real]
-    elif degree(factor) == 2 and sympy.hessian(factor, own).is_positive_definite:
-        lowest = sympy.solve([factor.diff(each) for each in own], own)
-        if (height := sign(factor.xreplace(lowest))) >= 0:  # The tip of a cone, or no zero at all.
-            forms = [] if height else [each - lowest[each] for each in own]
+    elif degree(factor) == 2 and (lowest := _lowest(factor)) and (height := sign(factor.xreplace(lowest))) >= 0:
+        forms = [] if height else [each - lowest[each] for each in own]  # No zero at all, or the tip of a cone.
     if forms is None:
         return None
     return [plane for form in forms if (plane := solved_for_last(linear_form(form, variables)))]

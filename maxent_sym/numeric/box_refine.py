@@ -11,14 +11,16 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from maxent_sym.model.tabulation import Floats
+from maxent_sym.model.tabulation import EPSILON, Floats
 from maxent_sym.numeric.arithmetic import Array
 from maxent_sym.numeric.box_basis import Orthonormal
-from maxent_sym.numeric.box_rule import WIDE_EPSILON, Nodes, Rule, Wide, nodes
+from maxent_sym.numeric.box_rule import DEEP, WIDE_EPSILON, Nodes, Rule, Wide, nodes
 
 _log = logging.getLogger(__name__)
 MAX_NODES = 5_000_000
 MAX_ORDER = 1200
+_LIGHT = 1e-4
+"""Nodes that together hold less than this share of any sum are summed in ordinary floats."""
 
 
 class Estimate(NamedTuple):
@@ -46,6 +48,7 @@ class Estimate(NamedTuple):
 class _Sums(NamedTuple):
     log_total: Any
     means: Array
+    hessian: Floats
     mean_log_prior: Any
     prior_slopes: Array
     """The covariance of the log of the prior with each feature."""
@@ -59,17 +62,22 @@ def finer(rule: Rule) -> Rule:
 
 def leaks(at: Nodes, masses: Array) -> Floats:
     """For each axis, about how much lies beyond each of its cuts."""
-    return np.array([np.bincount(cut, leak * masses, 3) for cut, leak in zip(at.cut, at.leak)])
+    beyond = (at.leak * masses).astype(float)
+    return np.array([np.bincount(cut, each, 3) for cut, each in zip(at.cut, beyond)])
 
 
-def refinements(rule: Rule, basis: Orthonormal, start: Floats, hessian: Floats) -> Iterator[Estimate | None]:
-    """Estimates from ever finer rules. None says that `start` and its `hessian` are too far off to go on."""
+def refinements(rule: Rule, basis: Orthonormal, start: Floats, log_total: Any) -> Iterator[Estimate | None]:
+    """Estimates from ever finer rules. None says that `start` is too far off to go on."""
     lows, highs = basis.targets
     is_range, coefficients = lows != highs, start.astype(Wide)
     previous, previous_drift = None, math.inf
     while _fits(rule := finer(rule)):
-        rule = rule._replace(cuts=rule.cuts * (1.03 + 0.5 * (rule.cuts > 1000)))
-        sums = _sums(rule, basis, coefficients)
+        is_long = (rule.cuts > 1000) & (np.arange(3) != DEEP)
+        rule = rule._replace(cuts=rule.cuts * np.where(is_long, 4, 1.03))
+        sums = _sums(rule, basis, coefficients, log_total)
+        hessian, log_total = sums.hessian, sums.log_total
+        if not (np.isfinite(hessian).all() and np.isfinite(log_total)):
+            break
         is_low = (coefficients > 0) | ((coefficients == 0) & (sums.means < lows + 1e-13))
         is_high = (coefficients < 0) | ((coefficients == 0) & (sums.means > highs - 1e-13))
         binds = is_low | is_high
@@ -80,8 +88,7 @@ def refinements(rule: Rule, basis: Orthonormal, start: Floats, hessian: Floats) 
         size = math.sqrt(abs(step @ hessian @ step))
         _log.info("on %d nodes, ln p moves by %.1e", rule.size(), size)
         if not (size < 1e-2 and size < max(previous_drift, 1e-11)):
-            yield None
-            return
+            break
         noise = sums.noise * math.sqrt(1 + abs(inverse.trace()))
         dual = sums.log_total + rule.whitening.log_volume - coefficients @ targets - size**2 / 2
         entropy = dual - sums.mean_log_prior - sums.prior_slopes @ step
@@ -106,32 +113,39 @@ def refinements(rule: Rule, basis: Orthonormal, start: Floats, hessian: Floats) 
                 not _fits(finer(rule)) or (max(size, changes.max() - noise) < 4 * noise),
             )
         previous, previous_drift = values, drift
+    if _fits(rule):
+        yield None
 
 
 def _fits(rule: Rule) -> bool:
     return rule.order <= MAX_ORDER and rule.size() <= MAX_NODES
 
 
-def _sums(rule: Rule, basis: Orthonormal, coefficients: Array) -> _Sums:
-    columns, features = basis.columns, basis.features
-    slopes, rough = coefficients @ features, abs(features).max(axis=0, initial=0).astype(float)
-    shifts, parts = [], []
+def _sums(rule: Rule, basis: Orthonormal, coefficients: Array, shift: Any) -> _Sums:
+    """`shift` is near the log of the total. Only the nodes that matter most take the time of wide floats."""
+    columns, slopes, features = basis.columns, coefficients @ basis.features, basis.features.astype(float)
+    rough, least = slopes.astype(float), _LIGHT / rule.size()
+    growth = abs(features).max(axis=0, initial=0) + abs(rough)
+    sums, second = 0 * slopes, np.zeros((len(features) + 1,) * 2)
+    log_priors = noise = 0.0
     for chunk in nodes(rule):
-        kept, rows, log_prior = columns.tabulate(rule, chunk)
-        if not len(log_prior):
-            continue
-        exponents = np.einsum("k,kn->n", slopes, rows) + log_prior
-        shifts.append(exponents.max())
-        weights = np.exp(exponents - shifts[-1]) * kept.cell.prod(axis=0)
-        masses, coarse = weights.astype(float), np.clip(rows.astype(float), -1e140, 1e140)
-        sizes = 1 + rough @ abs(coarse)
-        rounding = sizes + abs(slopes.astype(float)) @ abs(coarse) + abs(log_prior.astype(float))
-        largest = 1 + abs(features.astype(float) @ coarse).max(axis=0, initial=0)
-        noise = 2 * WIDE_EPSILON * (masses @ rounding) + leaks(kept, masses * largest).sum()
-        with_prior = coarse @ (masses * log_prior.astype(float))
-        parts.append([(weights * log_prior).sum(), noise, *(rows * weights).sum(axis=1), *with_prior])
-    totals = np.exp(np.array(shifts) - max(shifts)) @ np.array(parts, Wide)
-    mean_log_prior, noise, *rest = totals / totals[2]
-    means, with_prior = (features @ each for each in np.split(np.array(rest), 2))
-    log_total = max(shifts) + np.log(totals[2])
-    return _Sums(log_total, means, mean_log_prior, with_prior - mean_log_prior * means, float(noise))
+        at, rows, log_weights, rest, log_prior = columns.tabulate(rule, chunk)
+        masses, prior = np.exp(rough @ rows + log_weights - float(shift)), log_prior.astype(float)
+        sizes = 1 + growth @ abs(rows) + abs(prior)
+        heavy = np.flatnonzero(masses * sizes**2 > least)
+        exact = np.vstack([columns.powers(at.t[:, heavy]), rest[:, heavy]])
+        exponents = np.einsum("k,kn->n", slopes, exact) + log_prior[heavy] - shift
+        weights = np.exp(exponents) * at.cell[:, heavy].prod(axis=0)
+        values = np.vstack([features @ rows[:, heavy], prior[heavy]])
+        second += (values * masses[heavy]) @ values.T
+        rim = np.flatnonzero(at.leak.any(axis=0))
+        largest = 1 + abs(features @ rows[:, rim]).max(axis=0, initial=0)
+        noise += 2 * WIDE_EPSILON * masses @ sizes + (masses[rim] * largest) @ at.leak[:, rim].sum(axis=0)
+        masses[heavy] = 0
+        noise += 2 * EPSILON * masses @ sizes
+        sums += (exact * weights).sum(axis=1) + rows @ masses
+        log_priors += (weights * log_prior[heavy]).sum() + masses @ prior
+    means, mean_log_prior = basis.features @ sums / sums[0], log_priors / sums[0]
+    covariance = (second[:-1] / sums[0] - np.outer(means, [*means, mean_log_prior])).astype(float)
+    log_total = shift + np.log(sums[0])
+    return _Sums(log_total, means, covariance[:, :-1], mean_log_prior, covariance[:, -1], float(noise / sums[0]))

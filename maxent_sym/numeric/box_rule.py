@@ -18,6 +18,8 @@ from maxent_sym.numeric.box_planes import Axis, Plane
 
 Wide = np.longdouble
 WIDE_EPSILON = float(np.finfo(Wide).eps)
+MAX_DEPTH = float(-np.log(np.finfo(Wide).tiny) / 4)
+"""Minus the log of the narrowest sliver, so that a product of three weights does not underflow."""
 LOW, HIGH, DEEP = range(3)
 """The cuts of one axis: its two tails, and the slivers left out beside singular planes."""
 
@@ -94,8 +96,7 @@ class Rule(NamedTuple):
     def size(self) -> int:
         """About how many nodes there are."""
         return math.prod(
-            len(_base(self, j)[0]) * (len(_inner(axis)) + 1 + _is_long(self, j))
-            for j, axis in enumerate(self.axes)
+            len(_base(self, j)[0]) * (len(_inner(axis)) + 1 + _is_long(self, j)) for j, axis in enumerate(self.axes)
         )
 
 
@@ -120,7 +121,7 @@ class Nodes(NamedTuple):
 
 def nodes(rule: Rule) -> Iterator[Nodes]:
     """All the nodes, a bounded number at a time."""
-    outer = Nodes(*(np.empty((0, 1), kind) for kind in (Wide, Wide, np.int8, Wide, Wide, np.int8, float)))
+    outer = Nodes(*(np.empty((0, 1), kind) for kind in (Wide, Wide, np.int8, Wide, Wide, np.int8, Wide)))
     for _ in rule.axes[1:]:
         outer = _extended(rule, outer)
     count = outer.t.shape[1]
@@ -147,17 +148,17 @@ def _extended(rule: Rule, outer: Nodes) -> Nodes:
     fractions, weights = _base(rule, j)
     is_upper = np.arange(len(weights)) >= len(weights) // 2
 
-    # Every node is placed by its distance from the nearer end of its piece.
+    # A node's offset from the nearer end of its piece is a difference of sinh, taken as a product.
     start, stop = np.arcsinh(low / _LINEAR)[:, None], np.arcsinh(high / _LINEAR)[:, None]
     half = (stop - start) * np.where(is_upper, -fractions, fractions) / 2
-    between = np.exp(np.where(is_upper, stop, start) + half)
-    growth = np.expm1(half)
-    offset = _LINEAR * (between + 1 / between) * growth * (growth + 2) / (2 * growth + 2)
-    t = np.where(is_upper, high[:, None], low[:, None]) + offset
+    factor = np.exp(half)
+    between = np.where(is_upper, np.exp(stop), np.exp(start)) * factor
+    t = _LINEAR / 2 * (between * factor - 1 / (between * factor))
+    offset = _LINEAR * (between + 1 / between) * np.expm1(half) * (1 + 1 / factor) / 2
     cell = (stop - start) * weights * np.sqrt(_LINEAR**2 + t * t)
-    nearest = np.where(is_upper, last[:, None], first[:, None])
+    nearest = np.where(abs(offset) < 1, np.where(is_upper, last[:, None], first[:, None]), -1)
 
-    cut, leak = np.zeros(t.shape, np.int8), np.zeros(t.shape)
+    cut, leak = np.zeros(t.shape, np.int8), np.zeros(t.shape, Wide)
     for side, place, end in (LOW, 0, low), (HIGH, -1, high):
         is_cut = end == rule.cuts[j, side] * (2 * side - 1)
         sliver = rule.axes[j].is_singular * fractions[place] / weights[place] * 64
@@ -176,9 +177,7 @@ def _extended(rule: Rule, outer: Nodes) -> Nodes:
     return Nodes(*(np.vstack([old, new.ravel()]) for old, new in zip(parents, own)))
 
 
-def _pieces(
-    rule: Rule, outer: Nodes, middle: Array
-) -> tuple[Array, tuple[Array, Array], tuple[Array, Array]]:
+def _pieces(rule: Rule, outer: Nodes, middle: Array) -> tuple[Array, tuple[Array, Array], tuple[Array, Array]]:
     """For each piece of the next axis: its outer node, its two ends in `t`, and the planes that they lie on."""
     j, whitening = len(outer.t), rule.whitening
     axis, u = rule.axes[j], whitening.shear[:j, :j] @ outer.t

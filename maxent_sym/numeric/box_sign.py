@@ -24,6 +24,8 @@ def is_nonnegative(problem: Problem, combination: Combination) -> bool:
     expression = combination.expression(problem)
     if degree(expression) <= 2 * MAX_DEGREE and _polynomial_sign(expression, sides) in (0, 1):
         return True
+    if _is_negative_somewhere(expression, sides):
+        return False
     used = {symbol for _, each in combination.terms(problem) for symbol in each.observable.free_symbols}
     if len(used) == 1:
         line, kept = marginal(problem, problem.variables.index(*used))
@@ -62,8 +64,7 @@ def _is_plainly_nonnegative(expression: Expr, sides: dict[Symbol, Interval]) -> 
         if polynomial.degree(variable) == 1:  # Linear in a variable, so least at one of its ends.
             slope = expression.diff(variable)
             ends = (
-                expression.subs(variable, end) if end.is_finite else slope * sign(end)
-                for end in (side.start, side.end)
+                expression.subs(variable, end) if end.is_finite else slope * sign(end) for end in (side.start, side.end)
             )
             return all(_is_plainly_nonnegative(each, sides) for each in ends)
     if polynomial.total_degree() == 2:  # A form that is positive semidefinite in 1 and the variables.
@@ -75,6 +76,22 @@ def _is_plainly_nonnegative(expression: Expr, sides: dict[Symbol, Interval]) -> 
         and all(power % 2 == 0 or sign(side.start) >= 0 for power, side in zip(powers, sides.values()))
         for powers, coefficient in polynomial.terms()
     )
+
+
+def _is_negative_somewhere(expression: Expr, sides: dict[Symbol, Interval]) -> bool:
+    """A look at a few points, which saves a long and vain search for bounds."""
+    steps = [sympy.Rational(11, 10) * sympy.Integer(10) ** k for k in (-9, -1, 0, 9)]
+
+    def marks(side: Interval) -> list[arb]:
+        ends = [end for end in (side.start, side.end) if end.is_finite]
+        origins, unit = ends or [0], side.measure / 3 if len(ends) == 2 else 1
+        tried = (ball(origin + turn * step * unit) for origin in origins for turn in (1, -1) for step in steps)
+        return [each for each in tried if ball(side.start) < each < ball(side.end)]
+
+    with precision(128):
+        points = list(product(*map(marks, sides.values())))
+        values = evaluate(expression, dict(zip(sides, map(list, zip(*points)))), len(points)) if points else []
+        return any(each < 0 for each in values)
 
 
 def _is_positive(expression: Expr, sides: dict[Symbol, Interval]) -> bool:

@@ -113,6 +113,4 @@ class Span(NamedTuple):
         return rest, weights
 
     def _combination(self, weights: Terms) -> Combination:
-        return Combination(
-            weights.get(None, S.Zero), tuple(weights.get(k, S.Zero) for k in range(len(self.terms)))
-        )
+        return Combination(weights.get(None, S.Zero), tuple(weights.get(k, S.Zero) for k in range(len(self.terms))))

@@ -73,7 +73,7 @@ class Values(NamedTuple):
             return self._linear(expression)
         if expression.is_Add and not (factored := _factored(expression)).is_Add:
             return self.of(factored)
-        if expression.is_Pow and (2 * expression.exp).is_Integer and abs(expression.exp) <= 4:
+        if expression.is_Pow and (2 * expression.exp).is_Integer and 0 < abs(expression.exp) <= 8:
             base = self.of(expression.base)  # Far quicker than a general power.
             root = base if expression.exp.is_Integer else np.sqrt(base)
             power = reduce(operator.mul, [root] * abs(expression.exp.p))
@@ -96,6 +96,18 @@ class Values(NamedTuple):
             if expression.is_Mul:  # An indicator that is 0 hides the factors that are undefined.
                 logs[np.isneginf(parts).any(axis=0)] = -np.inf
         return np.where(np.isnan(logs), np.log(self.of(expression)), logs) if np.isnan(logs).any() else logs
+
+    def log_size(self, expression: Expr) -> Array:
+        """About the logarithm of the absolute value, where the value itself would overflow too."""
+        if isinstance(expression, sympy.exp):
+            return self.of(expression.args[0])
+        if isinstance(expression, sympy.cosh | sympy.sinh):
+            return abs(self.of(expression.args[0]))
+        if expression.is_Pow:
+            return self.of(expression.exp) * self.log_size(expression.base)
+        if expression.is_Mul or expression.is_Add:
+            return reduce(np.add if expression.is_Mul else np.maximum, map(self.log_size, expression.args))
+        return np.log(abs(self.of(expression)))
 
     def _linear(self, expression: Expr) -> Array:
         form, plane = _form(expression, self.variables)

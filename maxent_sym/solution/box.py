@@ -30,9 +30,7 @@ _SETTLED = 1e-14
 def solve_box(request: Request, backend: str | None = None) -> Solution:
     """`backend` is the one that the user named, if any."""
     if (request.digits or 0) > MAX_DIGITS or backend not in (None, Backend.NUMPY):
-        asked = (
-            f'the backend "{backend}"' if (request.digits or 0) <= MAX_DIGITS else f"{request.digits} digits"
-        )
+        asked = f'the backend "{backend}"' if (request.digits or 0) <= MAX_DIGITS else f"{request.digits} digits"
         raise InputError(
             f"A product of intervals is solved in floats, to at most {MAX_DIGITS} estimated digits, so {asked} "
             'cannot be had. Ask for fewer digits or none, with the backend "numpy". A finite grid of points can be '
@@ -54,9 +52,7 @@ def solve_box(request: Request, backend: str | None = None) -> Solution:
     multipliers = spread(enclosure.multipliers, kept, count, arb(0))
     implied = tuple(k for k in range(count) if k not in kept and k not in span.relations)
     proposal = Proposal(tuple(map(to_mpf, multipliers)), 0, (), tuple(span.relations.items()), implied)
-    return assemble(
-        request, Face(problem, None), proposal, enclosure._replace(multipliers=multipliers), proved=False
-    )
+    return assemble(request, Face(problem, None), proposal, enclosure._replace(multipliers=multipliers), proved=False)
 
 
 def _reduced(request: Request, kept: list[int], span: Span) -> tuple[list[int], Span]:
@@ -81,9 +77,7 @@ def _enclosure(estimate: Estimate, digits: int) -> Enclosure | None:
     basis, size = estimate.basis, len(estimate.coefficients)
     with precision(basis.loss):
         coefficients = list(map(arb, map(to_ball, estimate.coefficients), estimate.errors.tolist()))
-        objective, entropy = (
-            arb(to_ball(each), estimate.value_error) for each in (estimate.dual, estimate.entropy)
-        )
+        objective, entropy = (arb(to_ball(each), estimate.value_error) for each in (estimate.dual, estimate.entropy))
         terms = zip(coefficients, map(to_ball, estimate.means), basis.offsets)
         log_partition = sum((each * (mean - offset) for each, mean, offset in terms), objective)
         numbers = [*basis.multipliers(coefficients), log_partition, objective, entropy]

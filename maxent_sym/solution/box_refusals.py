@@ -66,10 +66,8 @@ def why_unsettled(request: Request, failure: Unsettled, kept: list[int]) -> MaxE
     problem = request.problem
     if failure.feasible and is_unconfined(problem):
         return unbounded(problem)
-    if not failure.feasible and failure.separation:
-        for witness in (each.among(kept, len(problem.constraints)) for each in failure.separation):
-            if refutes(problem, witness):
-                return infeasible(problem, witness)
+    if failure.witness:
+        return infeasible(problem, failure.witness.among(kept, len(problem.constraints)))
     for axis in range(len(problem.variables)):
         if verdict := _on_one_side(request, axis, failure.feasible):
             return verdict
@@ -83,14 +81,16 @@ def _on_one_side(request: Request, axis: int, feasible: bool) -> MaxEntError | N
     """What the constraints on one variable show by themselves."""
     problem, variable = request.problem, request.problem.variables[axis]
     line, kept = marginal(problem, axis)
+    is_alone = sum(each.observable.has(variable) for each in problem.constraints) == len(kept)
+    if not (is_alone and problem.prior is None) if feasible else line.orders is not None:
+        return None  # Moment matrices have already judged whether powers are feasible.
     try:
         solve_infinite(request._replace(problem=line, digits=None))
     except InfeasibleError as error:
         witness = error.combination and error.combination.among(kept, len(problem.constraints))
         return infeasible(problem, witness) if witness and refutes(problem, witness) else None
     except NoMaximizerError as error:
-        is_alone = sum(each.observable.has(variable) for each in problem.constraints) == len(kept)
-        if feasible and is_alone and problem.prior is None:
+        if feasible:
             if error.supremum == math.inf:
                 return unbounded(problem)
             return NoMaximizerError(
