@@ -97,9 +97,7 @@ def near_a_face(rng):
     weights = [Fraction(rng.randint(1, 9) * (k in face)) for k in range(size)]
     side = rng.choice([-1, 0, 1])
     sliver = side * Fraction(1, 10 ** rng.choice([3, 9, 20, 60]))
-    moments = [
-        mean([w + sliver for w in weights], [point**k for point in points]) for k in range(1, order + 1)
-    ]
+    moments = [mean([w + sliver for w in weights], [point**k for point in points]) for k in range(1, order + 1)]
     verdict = {1: "interior", 0: "boundary", -1: InfeasibleError}[side]
     return powers_case(rng, points, moments, verdict, law=[w / sum(weights) for w in weights])
 
@@ -124,9 +122,7 @@ def general(rng):
 def fine_rule(panels):
     """Composite Gauss-Legendre on [0, 1], with 48 nodes a panel."""
     nodes = GaussLegendre(mp).calc_nodes(5, 400)
-    return [
-        ((k + (node + 1) / 2) / panels, weight / 2 / panels) for k in range(panels) for node, weight in nodes
-    ]
+    return [((k + (node + 1) / 2) / panels, weight / 2 / panels) for k in range(panels) for node, weight in nodes]
 
 
 def on_nodes(problem, low, high, panels, order):
@@ -144,10 +140,7 @@ def interval(rng):
         sum(prod(Fraction(a + j, a + b + j) for j in range(k)) for a, b in shapes) / Fraction(2)
         for k in range(order + 1)
     ]
-    moments = [
-        sum(comb(k, j) * low ** (k - j) * width**j * unit[j] for j in range(k + 1))
-        for k in range(1, order + 1)
-    ]
+    moments = [sum(comb(k, j) * low ** (k - j) * width**j * unit[j] for j in range(k + 1)) for k in range(1, order + 1)]
     return on_nodes(Problem(sympy.Interval(low, low + width), moments=moments), low, low + width, 8, order)
 
 
@@ -162,9 +155,7 @@ def line(rng):
     parts = [(share, 0, 1), (1 - share, 0, gap)] if is_heavy else [(share, -gap, 1), (1 - share, gap, 1)]
 
     def moment(k, location, spread):
-        return sum(
-            comb(k, j) * location ** (k - j) * spread**j * prod(range(1, j, 2)) for j in range(0, k + 1, 2)
-        )
+        return sum(comb(k, j) * location ** (k - j) * spread**j * prod(range(1, j, 2)) for j in range(0, k + 1, 2))
 
     moments = [sum(w * moment(k, (centre + c) * scale, s * scale) for w, c, s in parts) for k in range(1, 5)]
     problem = Problem(sympy.Reals, moments=moments)
@@ -194,8 +185,7 @@ def reference(case, solution):
         gaps = [(number(ends[k]) - means[k]) / s for k, s in zip(active, scales)]
         step = mp.lu_solve(hessian, gaps) if active else []
         if all(
-            abs(each) < 1e-45 * min(1, abs(multipliers[k] * s)) + 1e-150
-            for each, k, s in zip(step, active, scales)
+            abs(each) < 1e-45 * min(1, abs(multipliers[k] * s)) + 1e-150 for each, k, s in zip(step, active, scales)
         ):
             break
         for k, each, s in zip(active, step, scales):
@@ -205,9 +195,7 @@ def reference(case, solution):
     for k, c in enumerate(constraints):
         if c.is_range:
             assert (multipliers[k] < 0) == (ends[k] is c.high), "a range binds at the wrong end"
-            assert k in active or (
-                number(c.low) <= means[k] and (c.high is sympy.oo or means[k] <= number(c.high))
-            )
+            assert k in active or (number(c.low) <= means[k] and (c.high is sympy.oo or means[k] <= number(c.high)))
     objective = mp.log(total) - mp.fdot(multipliers, means)
     return multipliers, mp.log(total), objective, law
 
@@ -246,9 +234,7 @@ def run(seed):
         errors += [error(solution.log_partition, log_partition, solution.errors.log_partition)]
         errors += [error(solution.objective, objective, solution.errors.objective)]
         if case.problem.is_finite:
-            errors += [
-                error(p, truth) for p, truth in zip(solution.probabilities, law) if digits or truth > 1e-300
-            ]
+            errors += [error(p, truth) for p, truth in zip(solution.probabilities, law) if digits or truth > 1e-300]
     assert max(errors) <= mp.mpf(10) ** -solution.digits, f"an error of {mp.nstr(max(errors), 2)}"
     return "right"
 

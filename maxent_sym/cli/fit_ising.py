@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from maxent_sym.cli.console import echo, echo_json, progress, reporting_errors
-from maxent_sym.cli.output import _inert, check_destinations
+from maxent_sym.cli.output import check_destinations, inert
 from maxent_sym.model.files import write_atomically
 
 if TYPE_CHECKING:
@@ -69,5 +69,5 @@ def _content(model: "Ising", coding: str, suffix: str) -> str:
     writer = csv.writer(table, lineterminator="\n")
     writer.writerow(["parameter", "first", "second", "value"])
     for kind, first, second, value in report.parameter_rows(model, coding):
-        writer.writerow([kind, _inert(first), _inert(second), report.full_number(model, value)])
+        writer.writerow([kind, inert(first), inert(second), report.full_number(model, value)])
     return table.getvalue()

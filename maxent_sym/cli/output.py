@@ -16,8 +16,6 @@ from maxent_sym.model.files import write_atomically
 if TYPE_CHECKING:
     from maxent_sym.solution.solution import Solution
 
-PLOT_FORMATS = (".png", ".pdf", ".svg")
-
 
 def check_destinations(output: Path | None, plot: Path | None) -> None:
     """Refuse, before any long work, a path that `write` could not use."""
@@ -28,6 +26,8 @@ def check_destinations(output: Path | None, plot: Path | None) -> None:
                 f"-o {output} needs pdflatex, which is not installed. Write a .tex file instead."
             )
     if plot is not None:
+        from maxent_sym.solution.figures import FORMATS as PLOT_FORMATS
+
         _check_path(plot, PLOT_FORMATS, "--plot")
         if not find_spec("matplotlib"):
             raise InputError('--plot needs Matplotlib. Install it with: pip install "maxent-sym[plot]"')
@@ -97,17 +97,17 @@ def _write_table(solution: "Solution", path: Path) -> None:
     problem, numbers = solution.problem, decimals(solution)
     if numbers.probabilities is None:
         header = ["observable", "multiplier"]
-        columns = [[_inert(each.name) for each in problem.constraints], numbers.multipliers or []]
+        columns = [[inert(each.name) for each in problem.constraints], numbers.multipliers or []]
     else:
         header = [*(map(str, problem.variables) if problem.variables else ["label"]), "probability"]
-        points = [*map(spell_column, problem.support.columns)] or [[*map(_inert, problem.support.labels)]]
+        points = [*map(spell_column, problem.support.columns)] or [[*map(inert, problem.support.labels)]]
         columns = [*points, numbers.probabilities]
     table = io.StringIO()
     csv.writer(table, lineterminator="\n").writerows([header, *zip(*columns)])
     write_atomically(path, table.getvalue())
 
 
-def _inert(label: object) -> str:
+def inert(label: object) -> str:
     """Spreadsheets run a cell that starts like a formula, unless a quote comes first."""
     return f"'{label}" if str(label).lstrip().startswith(("=", "+", "-", "@")) else str(label)
 

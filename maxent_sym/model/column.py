@@ -104,9 +104,7 @@ def _machine_numbers(values: Iterable[Any]) -> NDArray[np.float64] | None:
     if hasattr(values, "dtype"):
         array = np.asarray(values)
         if array.ndim != 1:
-            raise InputError(
-                f"An array of shape {array.shape} was given where one number per point is needed."
-            )
+            raise InputError(f"An array of shape {array.shape} was given where one number per point is needed.")
         if array.dtype == np.float64:
             return array + 0.0  # A copy, without negative zeros.
         if array.dtype in (np.float32, np.float16):

@@ -156,11 +156,7 @@ def _polygamma(order: Scalar, value: Scalar) -> Scalar:
     if whole == 0:
         return arb(value).digamma()
     valid = whole is not None and whole > 0 and value > 0
-    return (
-        (-1) ** (whole + 1) * _factorial(order) * arb(order + 1).zeta(arb(value))
-        if whole and valid
-        else _UNKNOWN
-    )
+    return (-1) ** (whole + 1) * _factorial(order) * arb(order + 1).zeta(arb(value)) if whole and valid else _UNKNOWN
 
 
 def _greater(left: Scalar, right: Scalar) -> Scalar:

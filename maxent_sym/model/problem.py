@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence, Sized
 from dataclasses import dataclass, field, replace
 from functools import cache, cached_property
 from numbers import Integral
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 import sympy
@@ -20,13 +20,13 @@ from maxent_sym.model.files import PathLike
 from maxent_sym.model.numbers import exact, extended, rounding, without_floats
 from maxent_sym.model.operations import as_number
 from maxent_sym.model.support import Points, Support, as_support, describe, dimension
-from maxent_sym.model.text import printable, quoted
+from maxent_sym.model.text import plain, quoted
 
 MAX_CONSTRAINTS = 1000
 MAX_ORDER = 1000
 MAX_TABLE = 400_000_000  # points times constraints
 
-Observable = Expr | Column
+Observable: TypeAlias = Expr | Column
 """An expression in the variables or, on a finite support, one value per point."""
 
 
@@ -47,7 +47,7 @@ class Constraint:
 
     @property
     def name(self) -> str:
-        return printable(self.label or str(self.observable))
+        return plain(self.label or self.observable)
 
     def __str__(self) -> str:
         low, high = show(self.low), show(self.high)
@@ -99,9 +99,7 @@ class Problem:
         symbols = _variables(variables, where, [*given, prior])
         scope = _Scope(where, symbols, names)
         pairs = [*_moments(moments, scope), *given.items()]
-        if len(pairs) > MAX_CONSTRAINTS + 1 or (
-            isinstance(where, Points) and len(where) * len(pairs) > MAX_TABLE
-        ):
+        if len(pairs) > MAX_CONSTRAINTS + 1 or (isinstance(where, Points) and len(where) * len(pairs) > MAX_TABLE):
             raise InputError(
                 f"{len(pairs):,} constraints are too many here. The limits are {MAX_CONSTRAINTS:,} constraints, "
                 f"and {MAX_TABLE:,} for points times constraints."
@@ -141,9 +139,7 @@ class Problem:
         """
         from maxent_sym.model.samples import from_samples
 
-        return from_samples(
-            data, order, moments, observables, support, column, weights, prior, variables, digits
-        )
+        return from_samples(data, order, moments, observables, support, column, weights, prior, variables, digits)
 
     def with_parts(self, **parts: Any) -> "Problem":
         """A copy with some fields replaced by values that are already exact and consistent."""
@@ -158,9 +154,7 @@ class Problem:
             return observable.take(indices) if isinstance(observable, Column) else observable
 
         constraints = tuple(replace(each, observable=take(each.observable)) for each in self.constraints)
-        return self.with_parts(
-            support=self.support.take(indices), constraints=constraints, prior=take(self.prior)
-        )
+        return self.with_parts(support=self.support.take(indices), constraints=constraints, prior=take(self.prior))
 
     @property
     def is_finite(self) -> bool:
@@ -171,7 +165,7 @@ class Problem:
         """The order of each observable, if all are positive whole powers of the only variable."""
         if len(self.variables) != 1:
             return None
-        orders = []
+        orders: list[int] = []
         for constraint in self.constraints:
             if isinstance(constraint.observable, Column):
                 return None
@@ -186,16 +180,14 @@ class Problem:
         """The symbols that stand for numbers. `derive` accepts them, and `solve` does not."""
         parts = [self.mass, *(end for each in self.constraints for end in (each.low, each.high))]
         parts += self.support.columns if isinstance(self.support, Points) else [self.support]
-        return frozenset().union(
-            *(part.free_symbols for part in parts if not isinstance(part, sympy.Rational))
-        )
+        return frozenset().union(*(part.free_symbols for part in parts if not isinstance(part, sympy.Rational)))
 
     def describe_targets(self) -> str:
         shown = [str(each) for each in self.constraints[:6]] if len(self.constraints) <= 6 else []
         return ", ".join(shown) or f"these {len(self.constraints)} targets"
 
     def __repr__(self) -> str:
-        prior = "" if self.prior is None else printable(f"; prior {self.prior}")
+        prior = "" if self.prior is None else f"; prior {plain(self.prior)}"
         targets = self.describe_targets().removeprefix("these ")
         sample = "" if self.sample is None else f". {self.sample}"
         return f"Problem({describe(self.support)}; {targets}{prior}{sample})"
@@ -248,9 +240,7 @@ class _Scope:
 
     def bounds(self, target: Any) -> tuple[Expr, Expr, Expr]:
         if isinstance(target, str) or not getattr(target, "ndim", isinstance(target, Sized)):
-            low = high = exact(
-                target[()] if isinstance(target, np.ndarray) else target, "The target", self.parameters
-            )
+            low = high = exact(target[()] if isinstance(target, np.ndarray) else target, "The target", self.parameters)
             half_unit = rounding(target)
         elif len(target) == 2:
             ends = [infinity if end is None else end for end, infinity in zip(target, (-sympy.oo, sympy.oo))]
@@ -271,9 +261,7 @@ class _Scope:
             return given
         if isinstance(given, Iterable) and not isinstance(given, str | Mapping | set):
             if not isinstance(self.support, Points):
-                raise InputError(
-                    f"{what} is a list of values, which needs a finite support. Give an expression."
-                )
+                raise InputError(f"{what} is a list of values, which needs a finite support. Give an expression.")
             values = Column.of(given if hasattr(given, "__len__") else list(given), f"{what} at one point")
             if len(values) != len(self.support) or values.free_symbols:
                 raise InputError(
@@ -308,24 +296,14 @@ def _power(variable: Symbol, order: int) -> Expr:
 def _moments(moments: Any, scope: _Scope) -> list[tuple[Expr, Any]]:
     if moments is None:
         return []
-    if (
-        isinstance(moments, str | set)
-        or not isinstance(moments, Iterable)
-        or getattr(moments, "ndim", 1) != 1
-    ):
-        raise InputError(
-            f"moments is {quoted(moments)}. Give a list from order 1, as in [4.5], or a mapping."
-        )
+    if isinstance(moments, str | set) or not isinstance(moments, Iterable) or getattr(moments, "ndim", 1) != 1:
+        raise InputError(f"moments is {quoted(moments)}. Give a list from order 1, as in [4.5], or a mapping.")
     pairs = list(moments.items() if isinstance(moments, Mapping) else zip(range(1, MAX_ORDER + 2), moments))
     if pairs and len(scope.variables) != 1:
-        raise InputError(
-            f"Power moments need one numeric variable; use `constraints`. {scope.variables_note()}"
-        )
+        raise InputError(f"Power moments need one numeric variable; use `constraints`. {scope.variables_note()}")
     for order, _ in pairs:
         if not isinstance(order, Integral) or not 0 <= int(order) <= MAX_ORDER:
-            raise InputError(
-                f"A moment has order {quoted(order)}. Orders are whole, from 0 to {MAX_ORDER:,}."
-            )
+            raise InputError(f"A moment has order {quoted(order)}. Orders are whole, from 0 to {MAX_ORDER:,}.")
     return [(_power(scope.variables[0], int(order)), target) for order, target in pairs]
 
 
@@ -335,9 +313,7 @@ def _divide_by_mass(constraints: list[Constraint]) -> tuple[Expr, tuple[Constrai
         return S.One, tuple(constraints)
     mass = masses[0].low
     if mass.is_positive is False or any(each.is_range or each.low != mass for each in masses):
-        raise InputError(
-            f"The total mass is given as {', '.join(map(str, masses))}. Give one positive number."
-        )
+        raise InputError(f"The total mass is given as {', '.join(map(str, masses))}. Give one positive number.")
     return mass, tuple(
         replace(each, low=each.low / mass, high=each.high / mass, rounding=each.rounding / mass)
         for each in constraints
@@ -346,9 +322,7 @@ def _divide_by_mass(constraints: list[Constraint]) -> tuple[Expr, tuple[Constrai
 
 
 def _checked_prior(prior: Observable) -> Observable:
-    values = (
-        prior if isinstance(prior, Column) else Column.of([prior], "The prior") if prior.is_number else None
-    )
+    values = prior if isinstance(prior, Column) else Column.of([prior], "The prior") if prior.is_number else None
     if values is not None:
         least, greatest = (
             (values.floats.min(), values.floats.max()) if values.is_machine else (min(values), max(values))

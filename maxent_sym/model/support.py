@@ -5,7 +5,7 @@ from collections.abc import Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import islice
 from math import prod
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 import sympy
@@ -15,7 +15,7 @@ from maxent_sym.errors import InputError
 from maxent_sym.model.column import Column
 from maxent_sym.model.expression import parse
 from maxent_sym.model.numbers import without_floats
-from maxent_sym.model.text import printable, quoted
+from maxent_sym.model.text import plain, quoted
 
 MAX_POINTS = 10_000_000
 MAX_COORDINATES = 200_000_000
@@ -32,9 +32,7 @@ _SET_BUILDERS = {
     "FiniteSet": sympy.FiniteSet,
     "ProductSet": ProductSet,
 }
-_KINDS = (
-    "a list of points, an Interval, Reals, a Range, Naturals, Naturals0, Integers or a product of intervals"
-)
+_KINDS = "a list of points, an Interval, Reals, a Range, Naturals, Naturals0, Integers or a product of intervals"
 
 
 @dataclass(frozen=True, repr=False)
@@ -61,11 +59,11 @@ class Points(Sequence[Any]):
 
     def __repr__(self) -> str:
         shown = list(self) if len(self) <= 8 else [self[0], self[1], self[2], "...", self[-1]]
-        return "{" + ", ".join(map(_shown, shown)) + "}"
+        return "{" + ", ".join(map(plain, shown)) + "}"
 
 
-Support = Points | sympy.Set
-"""An infinite support is an `Interval`, an endless `Range` that counts up by 1, or a product of intervals."""
+Support: TypeAlias = Any
+"""`Points`, or an infinite SymPy set: an `Interval`, a product of them, a `Range` that counts up by 1, or `Integers`."""
 
 
 def as_support(given: Any, names: Mapping[str, sympy.Symbol]) -> Support:
@@ -104,16 +102,12 @@ def describe(support: Support) -> str:
     """
     if isinstance(support, Interval):
         left, right = "(" if support.left_open else "[", ")" if support.right_open else "]"
-        return f"{left}{_shown(support.start)}, {_shown(support.end)}{right}"
+        return f"{left}{plain(support.start)}, {plain(support.end)}{right}"
     if isinstance(support, ProductSet):
         return " x ".join(map(describe, support.sets))
     if isinstance(support, Range):
-        return "{" + "".join(f"{_shown(support.start + k)}, " for k in range(3)) + "...}"
+        return "{" + "".join(f"{plain(support.start + k)}, " for k in range(3)) + "...}"
     return "the integers" if support is S.Integers else repr(support)
-
-
-def _shown(value: Any) -> str:
-    return printable(value) if isinstance(value, str) else quoted(value, 200)
 
 
 def _from_set(given: sympy.Set) -> Support:
@@ -133,27 +127,21 @@ def _from_set(given: sympy.Set) -> Support:
         try:
             return _from_points(points if given.free_symbols else sorted(points))
         except TypeError:
-            raise InputError(
-                f"The support {quoted(given)} has no order. Give its points as a list."
-            ) from None
+            raise InputError(f"The support {quoted(given)} has no order. Give its points as a list.") from None
     if isinstance(given, ProductSet):
         factors = [_from_set(factor) for factor in given.flatten().sets]
         if all(isinstance(factor, Points) for factor in factors):
             return _grid(factors)
         if all(isinstance(factor, Interval) for factor in factors) and len(factors) <= MAX_BOX_DIMENSION:
             return ProductSet(*factors) if len(factors) > 1 else factors[0]
-    raise InputError(
-        f"The support {quoted(given)} is not of a kind that can be used. Give {_KINDS} (up to 3)."
-    )
+    raise InputError(f"The support {quoted(given)} is not of a kind that can be used. Give {_KINDS} (up to 3).")
 
 
 def _grid(factors: Sequence[Any]) -> Points:
     """Every combination of points, with the last factor changing fastest."""
     _check_size(size := prod(map(len, factors)))
     if size * len(factors) > MAX_COORDINATES:
-        raise InputError(
-            f"The support has more than {MAX_COORDINATES:,} coordinates in all. Use fewer factors."
-        )
+        raise InputError(f"The support has more than {MAX_COORDINATES:,} coordinates in all. Use fewer factors.")
     columns, stride = [], size
     for factor in factors:
         stride //= len(factor)
@@ -210,7 +198,7 @@ def _check_distinct(points: Points) -> None:
             keys = np.array([column.floats for column in points.columns])
             keys = keys[:, np.lexsort(keys)]
         twins = keys[:, np.flatnonzero((keys[:, 1:] == keys[:, :-1]).all(axis=0))]
-        repeated = [", ".join(f"{value:.15g}" for value in twin) for twin in twins.T[:1]]
+        repeated = [Points(tuple(Column(row[:1]) for row in twins))[0]] if twins.size else []
     else:
         try:
             repeated = [point for point, count in Counter(points).items() if count > 1]

@@ -57,9 +57,7 @@ def value_at(problem: Problem, observable: Observable, index: int) -> Expr:
 
 def _scalars(column: Column) -> list[Scalar]:
     values = column.scalars
-    return (
-        values if column.is_machine else [ball(each) if isinstance(each, Expr) else each for each in values]
-    )
+    return values if column.is_machine else [ball(each) if isinstance(each, Expr) else each for each in values]
 
 
 def _is_settled(value: arb) -> bool:
@@ -107,9 +105,7 @@ def approximate(problem: Problem, observable: Observable) -> Approximation:
         return Approximation(observable.floats, EPSILON * np.abs(observable.floats))
     size = len(problem.support)
     values, errors, doubtful = np.zeros(size), np.zeros(size), np.arange(size)
-    if size > 64 and all(
-        node.func in _NUMPY or node.is_Atom for node in sympy.preorder_traversal(observable)
-    ):
+    if size > 64 and all(node.func in _NUMPY or node.is_Atom for node in sympy.preorder_traversal(observable)):
         columns = dict(zip(problem.variables, problem.support.columns))
         with np.errstate(all="ignore"):
             runs = [_in_floats(observable, columns, nudge) + values for nudge in (0, 1, -1)]
@@ -131,14 +127,12 @@ def _in_floats(expression: Any, columns: Mapping[Symbol, Column], nudge: int) ->
     if expression.is_Integer and abs(expression.p) < 2**53:
         return np.float64(expression.p)
     if expression.is_Symbol:
-        value = columns[expression].floats
+        value: Any = columns[expression].floats
     elif expression.is_Atom:
         with precision(64):
             value = np.float64(float(ball(expression)))
     else:
-        arguments = (
-            _in_floats(each, columns, nudge * (-1) ** turn) for turn, each in enumerate(expression.args)
-        )
+        arguments = (_in_floats(each, columns, nudge * (-1) ** turn) for turn, each in enumerate(expression.args))
         value = _NUMPY[expression.func](*arguments)
     return value * (1 + nudge * EPSILON) if nudge else value
 

@@ -10,10 +10,15 @@ def printable(text: str) -> str:
     return "".join(c if c.isprintable() else c.encode("unicode_escape").decode() for c in text)
 
 
+def plain(value: object) -> str:
+    """Any value as printable text."""
+    try:
+        return printable(str(value))
+    except ValueError:  # Python refuses to print an integer of thousands of digits.
+        return "(a number of thousands of digits)"
+
+
 def quoted(value: object, width: int = 60) -> str:
     """A value as a message shows it: text in quotes, and the middle left out if it is long."""
-    try:
-        text = repr(value) if isinstance(value, str) else printable(str(value))
-    except ValueError:  # Python refuses to print very long integers.
-        return "a number of thousands of digits"
+    text = repr(value) if isinstance(value, str) else plain(value)
     return text if len(text) <= width else f"{text[: width - 15]}...{text[-12:]}"

@@ -66,9 +66,7 @@ def approach(setting: Setting, route: Route, patience: int = MAX_ROUNDS) -> Cand
             if found is None and (witness := _witness(setting, coefficients, fitted)):
                 return witness
             law = integrand(setting, coefficients)
-            short = [
-                tail for tail in tails if not is_negligible(law, _BITS - 16, tilt_for(512), tail, height)
-            ]
+            short = [tail for tail in tails if not is_negligible(law, _BITS - 16, tilt_for(512), tail, height)]
             is_fitted = found is not None and (fitted == panels or _is_close(coefficients, starts[-1]))
             if found and is_fitted and not short:
                 return found._replace(accuracy=min(found.accuracy, 32))
@@ -86,9 +84,7 @@ def approach(setting: Setting, route: Route, patience: int = MAX_ROUNDS) -> Cand
 
 def grid_for(setting: Setting, coefficients: list[arb], arithmetic: Arithmetic, bits: int) -> Grid:
     """A rule for the whole support that is good to `bits` near these coefficients."""
-    return _grid(
-        setting, mesh(integrand(setting, coefficients), bits, tilt_for(bits)).panels, arithmetic, bits
-    )
+    return _grid(setting, mesh(integrand(setting, coefficients), bits, tilt_for(bits)).panels, arithmetic, bits)
 
 
 def integrand(setting: Setting, coefficients: list[arb]) -> Integrand:
@@ -99,20 +95,16 @@ def integrand(setting: Setting, coefficients: list[arb]) -> Integrand:
 
 def _grid(setting: Setting, panels: list[Panel], arithmetic: Arithmetic, bits: int) -> Grid:
     nodes = rule(setting, panels)
-    grid = grid_from_balls(
-        arithmetic, nodes.table, nodes.log_weights, target_box(setting.problem, setting.basis), bits
-    )
+    grid = grid_from_balls(arithmetic, nodes.table, nodes.log_weights, target_box(setting.problem, setting.basis), bits)
     return grid._replace(reach=arithmetic.from_balls([largest([arb(1), *nodes.table.bounds()])])[0])
 
 
-def _solve(
-    setting: Setting, route: Route, panels: list[Panel], starts: list[list[arb]], guard: int
-) -> Candidate:
+def _solve(setting: Setting, route: Route, panels: list[Panel], starts: list[list[arb]], guard: int) -> Candidate:
     grid = _grid(setting, panels, BALLS, 128)
     start = min(starts, key=partial(_dual, grid))
     rough = _grid(setting, panels, FLOATS, 53)
     if math.isfinite(rough.reach) and log2(largest([arb(1), *start])) < 40:
-        descent = floats.search(rough, route.formulation, FLOATS.from_balls(start))
+        descent = floats.search(rough, route.formulation, FLOATS.from_balls(start), tolerance=1e-7)
         reached = FLOATS.to_balls(descent.coefficients)
         if descent.stop == Stop.CONVERGED:
             return Candidate(reached, 32, guard)
@@ -126,9 +118,7 @@ def _dual(grid: Grid, coefficients: list[arb]) -> arb:
 
 
 def _least_mean(lows: list[arb], highs: list[arb], coefficients: list[arb]) -> arb:
-    return sum(
-        (c * (low if c > 0 else high) for c, low, high in zip(coefficients, lows, highs) if c != 0), arb(0)
-    )
+    return sum((c * (low if c > 0 else high) for c, low, high in zip(coefficients, lows, highs) if c != 0), arb(0))
 
 
 def _starts(setting: Setting) -> list[list[arb]]:
@@ -212,9 +202,7 @@ def _at_cut(law: Integrand, tail: Panel) -> float:
         nodes = rule(law.setting, [Panel(tail.chart, tail.low, tail.low + 1, 1)])
         return max(map(float, nodes.table.exponents(law.multipliers) + nodes.log_weights), default=-math.inf)
     with precision(ctx.prec + law.setting.basis.loss):
-        return float(
-            law.near(tail._replace(low=tail.low - fmpq(1, 64), high=tail.low + fmpq(1, 64))).series[0]
-        )
+        return float(law.near(tail._replace(low=tail.low - fmpq(1, 64), high=tail.low + fmpq(1, 64))).series[0])
 
 
 def _is_close(left: list[arb], right: list[arb]) -> bool:

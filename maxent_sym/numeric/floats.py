@@ -41,7 +41,7 @@ class Estimate(NamedTuple):
     covariance: Floats
     """How the errors go together. A multiplier's error is often far below the sum of its coefficients'."""
     means: Floats
-    probabilities: Floats
+    probabilities: Floats | None
     dual: float
     entropy: float
     prior_spread: float
@@ -75,17 +75,11 @@ def _sample(problem: Problem, basis: Basis, grid: Grid) -> Grid | None:
     if stride < 5:
         return None
     chosen = slice(stride // 2, None, stride)
-    if (
-        isinstance(basis, Chebyshev) and grid.log_weights is None
-    ):  # Quantiles stand for the points far better.
-        t = (problem.support.columns[0].in_order[chosen] - float(basis.frame.centre)) * float(
-            basis.frame.scale
-        )
+    if isinstance(basis, Chebyshev) and grid.log_weights is None:  # Quantiles stand for the points far better.
+        t = (problem.support.columns[0].in_order[chosen] - float(basis.frame.centre)) * float(basis.frame.scale)
         return grid._replace(features=ChebyshevMatrix.at(FLOATS, t, order))
     features = grid.features._replace(rows=np.ascontiguousarray(grid.features.rows[:, chosen]))
-    return grid._replace(
-        features=features, log_weights=None if grid.log_weights is None else grid.log_weights[chosen]
-    )
+    return grid._replace(features=features, log_weights=None if grid.log_weights is None else grid.log_weights[chosen])
 
 
 def _chebyshev(problem: Problem) -> tuple[Basis, Matrix, Array] | None:
@@ -124,19 +118,27 @@ def _log_prior(problem: Problem) -> tuple[Floats | None, Array]:
 
 
 def search(
-    grid: Grid, formulation: Formulation, start: Floats | None = None, sample: Grid | None = None
+    grid: Grid,
+    formulation: Formulation,
+    start: Floats | None = None,
+    sample: Grid | None = None,
+    tolerance: float = 1e-3,
 ) -> Descent:
-    """Newton from `start`. By default it starts from the answer on `sample`, or else from the prior."""
+    """Newton from `start`: by default from the answer on `sample`, or else from the prior.
+
+    The default tolerance is loose, because `estimate` takes the last steps with the sums that it needs anyway.
+    """
     with np.errstate(all="ignore"):
         if start is None:
             start = np.zeros(len(grid.lows))
             rough = sample and descend(sample, formulation, start, 1e-2, _MAX_STEPS)
             start = rough.coefficients if rough and rough.stop == Stop.CONVERGED else start
-        return descend(grid, formulation, start, 1e-7, _MAX_STEPS)
+        has_ranges = (grid.lows != grid.highs).any()  # Which ones bind must be settled first.
+        return descend(grid, formulation, start, min(tolerance, 1e-7) if has_ranges else tolerance, _MAX_STEPS)
 
 
-def estimate(floats: FloatGrid, coefficients: Floats) -> Estimate | None:
-    """Propagate the residual and every rounding error through the inverse Hessian, afresh at `coefficients`.
+def estimate(floats: FloatGrid, coefficients: Floats, repeats: int = 2) -> Estimate | None:
+    """Take one more step, and propagate what is left and every rounding error through the inverse Hessian.
 
     Returns None unless the theorem in `certify.minimum` holds with room to spare. A small residual alone
     shows nothing: near a boundary, or at high order, the inverse Hessian is huge.
@@ -166,21 +168,34 @@ def estimate(floats: FloatGrid, coefficients: Floats) -> Estimate | None:
     weight_noise = 0 if grid.log_weights is None else np.max(floats.weight_noise, where=p > 0, initial=0)
     mean_noise = spread * exponent_noise + weight_noise
 
-    slack = (grid.lows != grid.highs) & (coefficients == 0)
+    is_range = grid.lows != grid.highs
+    slack = is_range & (coefficients == 0)
     targets = np.where(slack, means, np.where(coefficients < 0, grid.highs, grid.lows))
     if slack.any():
         binding = np.ix_(~slack, ~slack)
         inverse = np.zeros_like(hessian)
         inverse[binding] = np.linalg.inv(hessian[binding])
-    response, step = inverse * noise, 2 * inverse @ (means - targets)
-    covariance = response @ response.T + mean_noise**2 * inverse + np.outer(step, step)
+    response, step = inverse * noise, inverse @ (targets - means)
+    covariance = response @ response.T + mean_noise**2 * inverse
+    # The step changes the Hessian by a factor within `exp(bend)`, so it misses by `bend` times its own H-norm.
+    bend = 2 * abs(step).sum()
+    miss = bend**2 * abs(step @ (targets - means)) * inverse
+    if repeats and bend < 0.1 and (miss.trace() > covariance.trace() or bend > 1e-5):
+        return estimate(floats, coefficients + step, repeats - 1)
+    covariance += miss
     errors = np.sqrt(covariance.diagonal())
-    drift = 2 * errors.sum() + exponent_noise + weight_noise
-    margin = np.minimum(means - grid.lows, grid.highs - means)
-    if not drift < 1e-3 or (slack & (margin < drift + noise)).any():
+    drift = 2 * errors.sum() + 2 * exponent_noise + weight_noise + bend**2
+    if not drift < 1e-3:
         return None
+    if is_range.any():
+        margin = np.where(slack, np.minimum(means - grid.lows, grid.highs - means), abs(coefficients))
+        if (is_range & (margin < drift + bend + noise)).any():
+            return None
 
-    dual = sums.shift + math.log(sums.total) - coefficients @ targets
+    dual = sums.shift + math.log(sums.total) - coefficients @ targets - step @ (targets - means) / 2
+    if bend > exponent_noise:
+        p *= grid.features.combine(step) + (1 - step @ means)
+    coefficients = coefficients + step
     dual_error = mean_noise + abs(coefficients) @ noise + 4 * EPSILON * (1 + abs(sums.shift))
     entropy, prior_spread = dual, 0.0
     if grid.log_weights is not None:

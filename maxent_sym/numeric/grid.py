@@ -7,7 +7,7 @@ import numpy as np
 from flint import arb
 
 from maxent_sym.certify.basis import Basis
-from maxent_sym.certify.tables import PowerTable, Table, log_prior, products, table_for, target_box
+from maxent_sym.certify.tables import PowerTable, Table, ValueTable, log_prior, products, table_for, target_box
 from maxent_sym.model.problem import Problem
 from maxent_sym.numeric.arithmetic import BALLS, Arithmetic, Array
 
@@ -66,18 +66,17 @@ class ChebyshevMatrix(Matrix):
         return cls(arithmetic, rows)
 
     def sums(self, weights: Array, order: int) -> tuple[Array, Array]:
-        first = self.arithmetic.dot(self.rows, weights)
+        first, size = self.arithmetic.dot(self.rows, weights), len(self.rows)
         if order < 2:
             return first, None
-        low = np.concatenate([[weights.sum()], first])
-        high = 2 * self.arithmetic.dot(self.rows, weights * self.rows[-1]) - low[-2::-1]
-        return first, products(np.concatenate([low, high]), len(first))
+        sums = np.empty(2 * size + 1, dtype=first.dtype)
+        sums[0], sums[1 : size + 1] = weights.sum(), first
+        sums[size + 1 :] = 2 * self.arithmetic.dot(self.rows, weights * self.rows[-1]) - sums[size - 1 :: -1]
+        return first, products(sums, size)
 
 
 def finite_grid(problem: Problem, basis: Basis, arithmetic: Arithmetic, bits: int) -> Grid:
-    return grid_from_balls(
-        arithmetic, table_for(problem, basis), log_prior(problem), target_box(problem, basis), bits
-    )
+    return grid_from_balls(arithmetic, table_for(problem, basis), log_prior(problem), target_box(problem, basis), bits)
 
 
 def grid_from_balls(
@@ -88,9 +87,7 @@ def grid_from_balls(
     features: Features = table
     if arithmetic is not BALLS and isinstance(table, PowerTable):
         features = ChebyshevMatrix.at(arithmetic, convert(table.t), table.size)
-    elif arithmetic is not BALLS:
+    elif arithmetic is not BALLS and isinstance(table, ValueTable):
         features = Matrix(arithmetic, convert(table.rows.ravel()).reshape(table.rows.shape))
     weights = None if log_weights is None else convert(log_weights)
-    return Grid(
-        arithmetic, features, weights, convert(box[0]), convert(box[1]), convert([arb((1, 1 - bits))])[0]
-    )
+    return Grid(arithmetic, features, weights, convert(box[0]), convert(box[1]), convert([arb((1, 1 - bits))])[0])

@@ -36,15 +36,11 @@ class Atoms(NamedTuple):
 def examine(problem: Problem) -> Combination | Atoms | None:
     """For exact targets on the powers 1 to m: a checked witness of infeasibility, atoms, or None if neither."""
     assert problem.orders
-    targets = [
-        each.low for _, each in sorted(zip(problem.orders, problem.constraints), key=lambda pair: pair[0])
-    ]
+    targets = [each.low for _, each in sorted(zip(problem.orders, problem.constraints), key=lambda pair: pair[0])]
     with precision(256):
         low, high = outwards(problem.support.inf, -1), outwards(problem.support.sup, 1)
     edges = [*([] if low is None else [_X - low]), *([] if high is None else [high - _X])]
-    weights = [
-        prod(chosen, start=fmpq_poly([1])) for size in range(3) for chosen in combinations(edges, size)
-    ]
+    weights = [prod(chosen, start=fmpq_poly([1])) for size in range(3) for chosen in combinations(edges, size)]
     is_rational = all(each.is_Rational for each in targets)
     if len(targets) > _EXACT_AT_ONCE or not is_rational:
         for bits in (256 + 24 * len(targets), 4096 + 96 * len(targets)):
@@ -88,9 +84,7 @@ def _mean(moments: list[Any], polynomial: Any) -> Any:
     return sum(moment * term for moment, term in zip(moments, polynomial.coeffs()))
 
 
-def _classify(
-    problem: Problem, moments: list[fmpq], square: fmpq_poly, edges: list[fmpq_poly]
-) -> Combination | Atoms:
+def _classify(problem: Problem, moments: list[fmpq], square: fmpq_poly, edges: list[fmpq_poly]) -> Combination | Atoms:
     if _mean(moments, square) < 0:
         return combination_of(problem, square)
     y, room = edges[0] if edges else _X, len(moments) - 1 - square.degree()
@@ -105,9 +99,7 @@ def _classify(
         for step in range(1, min(power, room - power, 2) + 1):
             far = 1 + abs(_mean(moments, square * y ** (power + step)) / excess)
             options.append(y ** (power - step) * (y**step - side * far) ** 2)
-        witnesses = (
-            combination_of(problem, square * each) for each in options if _refutes(problem, square * each)
-        )
+        witnesses = (combination_of(problem, square * each) for each in options if _refutes(problem, square * each))
         return next(witnesses, Atoms(square, square.degree() + power))
     return Atoms(square, None)
 

@@ -81,9 +81,7 @@ def _locate(start: Face, bits: int) -> Located | Combination:
     face = start
     while True:
         problem, count = face.problem, len(face.problem.constraints)
-        relations = _relations(
-            problem, [k for k in range(count) if not problem.constraints[k].is_range], bits
-        )
+        relations = _relations(problem, [k for k in range(count) if not problem.constraints[k].is_range], bits)
         candidates = [each for each in relations.values() if sign(each.greatest_mean(problem)) != 0]
         if not candidates:
             kept = [k for k in range(count) if k not in relations]
@@ -149,9 +147,7 @@ def _through(problem: Problem, features: list[int], points: list[int]) -> Combin
     with precision(64):
         columns = [[fmpq(1)] * len(points), *(tabulate(part, each.observable) for each in part.constraints)]
     if all(isinstance(value, fmpq) for column in columns for value in column):
-        matrix, _ = (
-            fmpq_mat(len(columns), len(points), [v for c in columns for v in c]).transpose().numer_denom()
-        )
+        matrix, _ = fmpq_mat(len(columns), len(points), [v for c in columns for v in c]).transpose().numer_denom()
         kernel, nullity = matrix.nullspace()
         vectors = [[from_rational(fmpq(kernel[r, c])) for r in range(len(columns))] for c in range(nullity)]
     elif len(features) <= MAX_SYMBOLIC_SIZE:

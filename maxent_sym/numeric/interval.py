@@ -33,7 +33,7 @@ def on_gauss_rule(problem: Problem, formulation: Formulation) -> tuple[Basis, fl
         log_half = float(((high - low) / 2).log())
     with precision(96):
         targets = FLOATS.from_balls(target_box(problem, basis)[0])
-    coefficients, count = np.zeros(order), 1 << (8 * order + 31).bit_length()
+    coefficients, count = np.zeros(order), 1 << (6 * order + 15).bit_length()
     while count <= _MAX_NODES:
         nodes, log_weights = _rule(count)
         features = ChebyshevMatrix.at(FLOATS, (start + end) / 2 + (end - start) / 2 * nodes, order)
@@ -44,7 +44,7 @@ def on_gauss_rule(problem: Problem, formulation: Formulation) -> tuple[Basis, fl
         coefficients = descent.coefficients
         needed = _nodes_needed(coefficients)
         if needed <= count:
-            noise = EPSILON * (2 + abs(grid.log_weights))
+            noise = EPSILON * (2 + abs(log_weights + log_half))
             estimate = floats.estimate(floats.FloatGrid(basis, grid, 2 * EPSILON, noise), coefficients)
             return estimate and (
                 basis,

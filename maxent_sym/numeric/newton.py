@@ -71,9 +71,7 @@ class _Direction(NamedTuple):
 
 
 def system(grid: Grid, formulation: Formulation, targets: Array, active: Any = slice(None)) -> System:
-    return System(
-        grid, equations(formulation, grid.arithmetic.exp, grid.arithmetic.log), targets[active], active
-    )
+    return System(grid, equations(formulation, grid.arithmetic.exp, grid.arithmetic.log), targets[active], active)
 
 
 def weigh(grid: Grid, exponents: Array) -> tuple[Array, Sums]:
@@ -87,9 +85,7 @@ def exponents_at(grid: Grid, coefficients: Array) -> Array:
     return tilt if grid.log_weights is None else tilt + grid.log_weights
 
 
-def newton(
-    system: System, start: Array, tolerance: Any, max_steps: int, signs: Array | None = None
-) -> Descent:
+def newton(system: System, start: Array, tolerance: Any, max_steps: int, signs: Array | None = None) -> Descent:
     """Iterate from the coefficients `start` until a step is below `tolerance`, or no progress is possible.
 
     Where `signs` is 1 or -1, an active coefficient may not take the other sign.
@@ -99,7 +95,7 @@ def newton(
     point = _start(system, start)
     previous, size, noisy_steps = math.inf, math.inf, 0
     for count in range(1, max_steps + 1):
-        if _is_unbounded(system, point, floor):
+        if size > _SAFE_STEP and _is_unbounded(system, point, floor):
             return Descent(Stop.UNBOUNDED, system.coefficients(point.unknowns), size, count)
         point = _with_sums(system, point, 2)
         direction = _direction(system, point)
@@ -132,9 +128,7 @@ def chord(system: System, start: Array, jacobian: Array, tolerance: Any) -> Arra
     """
     arithmetic, point, previous = system.grid.arithmetic, _start(system, start), None
     for _ in range(MAX_CHORD_STEPS + 3):
-        residual = system.equations.residual(
-            _with_sums(system, point, 1).sums, point.unknowns, system.targets
-        )
+        residual = system.equations.residual(_with_sums(system, point, 1).sums, point.unknowns, system.targets)
         scale = arithmetic.centre(abs(residual).sum() + system.grid.epsilon)
         scaled = np.linalg.solve(jacobian, np.asarray(residual / scale, dtype=float))
         (unit,) = arithmetic.to_balls([-scale])
@@ -166,8 +160,9 @@ def _start(system: System, coefficients: Array) -> _Point:
 
 def _with_sums(system: System, point: _Point, order: int) -> _Point:
     first, second = system.grid.features.sums(point.weights, order)
-    second = None if second is None else second[system.active][:, system.active]
-    return point._replace(sums=Sums(point.sums.shift, point.sums.total, first[system.active], second))
+    if not isinstance(system.active, slice):
+        first, second = first[system.active], None if second is None else second[system.active][:, system.active]
+    return _Point(*point[:3], Sums(point.sums.shift, point.sums.total, first, second))
 
 
 def _is_unbounded(system: System, point: _Point, floor: Any) -> bool:
@@ -180,7 +175,7 @@ def _direction(system: System, point: _Point) -> _Direction | None:
     residual, jacobian = system.equations.residual(*state), system.equations.jacobian(*state)
     # Lifting the diagonal by its rounding error keeps the direction downhill.
     noise = 4 * len(residual) * system.grid.epsilon
-    jacobian.flat[:: len(residual) + 1] += noise
+    jacobian.reshape(-1)[:: len(residual) + 1] += noise
     step = system.grid.arithmetic.solve(jacobian, -residual)
     if step is None or (decrement := system.grid.arithmetic.centre(-(residual @ step))) < 0:
         return None
@@ -220,9 +215,7 @@ def _line_search(
     centre = system.grid.arithmetic.centre
     here, trial = centre(merit(point)), move(length)
     scale = abs(point.unknowns).sum() + abs(point.sums.shift) + 1
-    slack = (
-        8 * system.grid.epsilon * (scale if system.equations.potential else scale * size / system.grid.reach)
-    )
+    slack = 8 * system.grid.epsilon * (scale if system.equations.potential else scale * size / system.grid.reach)
     for halvings in range(60):  # noqa: B007 - read after the loop
         value = centre(merit(trial))
         if value <= here - 1e-4 * length * direction.decrement + slack:

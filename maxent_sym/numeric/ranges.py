@@ -10,7 +10,7 @@ from maxent_sym.symbolic.equations import Formulation
 
 def descend(grid: Grid, formulation: Formulation, start: Array, tolerance: object, max_steps: int) -> Descent:
     """Minimise the dual. Each round solves for the binding ends, then adds the range that is most violated."""
-    is_range = np.array([low != high for low, high in zip(grid.lows, grid.highs)], dtype=bool)
+    is_range = grid.lows != grid.highs
     if len(start) and not is_range.any():
         return newton(system(grid, formulation, grid.lows), start, tolerance, max_steps)
 
@@ -20,9 +20,7 @@ def descend(grid: Grid, formulation: Formulation, start: Array, tolerance: objec
         active = np.flatnonzero(~is_range | (signs != 0))
         if len(active):
             ends = np.where(signs < 0, grid.highs, grid.lows)
-            result = newton(
-                system(grid, formulation, ends, active), result.coefficients, tolerance, max_steps, signs
-            )
+            result = newton(system(grid, formulation, ends, active), result.coefficients, tolerance, max_steps, signs)
         else:
             result = result._replace(stop=Stop.CONVERGED, last_step=0 * grid.epsilon)
         if result.stop == Stop.CROSSED:

@@ -59,15 +59,11 @@ class Simplex:
                 self._pivot(r, -1 - r, self._solve(self._column(-1 - r)))
                 continue
             weights = self._row(r)
-            index, value = max(
-                (self._most_negative(each) for each in (weights, -weights)), key=lambda e: -e[1]
-            )
+            index, value = max((self._most_negative(each) for each in (weights, -weights)), key=lambda e: -e[1])
             if value < 0:
                 self._pivot(r, index, self._solve(self._column(index)))
             else:
-                relations[row.feature] = self._plane(
-                    weights, [s for s in range(r) if self.basis[s] is not None], r
-                )
+                relations[row.feature] = self._plane(weights, [s for s in range(r) if self.basis[s] is not None], r)
         return relations
 
     def separate(self) -> Plane | None:
@@ -124,9 +120,7 @@ class Simplex:
         coefficients = self._per_feature(weights)
         rough = self.floats.combine(FLOATS.from_balls(coefficients)) + float(weights[0])
         noise, index = 1e-14 * len(weights) ** 2, int(rough.argmin())
-        options = [
-            (-1 - r, weights[r] * row.slack) for r, row in enumerate(self.rows) if slacks and row.slack
-        ]
+        options = [(-1 - r, weights[r] * row.slack) for r, row in enumerate(self.rows) if slacks and row.slack]
         if rough[index] < -noise:
             options.append((index, arb(rough[index])))
         elif len(doubtful := np.flatnonzero(rough < noise)):

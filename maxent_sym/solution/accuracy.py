@@ -45,9 +45,7 @@ def missing_bits(problem: Problem, enclosure: Enclosure, digits: int, extra: int
         if enclosure.probabilities is not None:
             yield wanted - min(each.rel_accuracy_bits() for each in enclosure.probabilities)
         if extra is not None:
-            numbers += [
-                (each, wanted + bits_for(extra)) for each in (*enclosure.multipliers, enclosure.log_partition)
-            ]
+            numbers += [(each, wanted + bits_for(extra)) for each in (*enclosure.multipliers, enclosure.log_partition)]
         for number, bits in numbers:
             if number.is_exact():
                 continue
@@ -63,14 +61,10 @@ def missing_bits(problem: Problem, enclosure: Enclosure, digits: int, extra: int
 def _target_bits(problem: Problem) -> int:
     """Twice the length of the longest target: near the prior's own means, the objective is quadratic."""
     ends = (end for each in problem.constraints for end in (each.low, each.high))
-    return 2 * max(
-        (max(abs(e.p), e.q).bit_length() for end in ends for e in end.atoms() if e.is_Rational), default=0
-    )
+    return 2 * max((max(abs(e.p), e.q).bit_length() for end in ends for e in end.atoms() if e.is_Rational), default=0)
 
 
-def surviving_digits(
-    problem: Problem, basis: Basis, inverse: arb_mat, multipliers: Sequence[arb]
-) -> int | None:
+def surviving_digits(problem: Problem, basis: Basis, inverse: arb_mat, multipliers: Sequence[arb]) -> int | None:
     """To first order, the digits of the multipliers that stay put as decimal targets move by their rounding.
 
     The multipliers respond to the targets through the inverse covariance of the observables, `C' H^-1 C`.

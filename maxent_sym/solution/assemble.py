@@ -1,7 +1,9 @@
 """From the checker's balls, or from a float estimate, to a `Solution`."""
 
 import math
+import operator
 from collections.abc import Callable
+from functools import partial
 from typing import Any, NamedTuple
 
 import mpmath
@@ -17,6 +19,7 @@ from maxent_sym.errors import InputError
 from maxent_sym.model.balls import to_mpf
 from maxent_sym.model.precision import precision
 from maxent_sym.model.problem import Problem
+from maxent_sym.model.tabulation import EPSILON, Floats
 from maxent_sym.numeric.floats import Estimate
 from maxent_sym.numeric.refine import Route
 from maxent_sym.solution.accuracy import FLOAT_DIGITS, extra_digits, surviving_digits
@@ -31,9 +34,7 @@ class Request(NamedTuple):
     route: Route
 
 
-def assemble(
-    request: Request, face: Face, proposal: Proposal, enclosure: Enclosure, *, proved: bool
-) -> Solution:
+def assemble(request: Request, face: Face, proposal: Proposal, enclosure: Enclosure, *, proved: bool) -> Solution:
     """`proved` says whether the balls came from the checker."""
     problem, digits, route = request
     number: Callable[[arb], Any] = _float if digits is None else _mpf
@@ -41,14 +42,15 @@ def assemble(
     redundant = {*dict(proposal.relations), *proposal.implied}
     kept = [k for k in range(len(multipliers)) if k not in redundant]
     solved = [multipliers[k] for k in kept]
-    interior = not face.is_boundary
+    interior, rounding = not face.is_boundary, EPSILON if digits is None else 0.0
+    bound = partial(_bound, rounding=rounding)
     with precision(64):
         errors = ErrorBounds(
-            tuple(map(_bound, multipliers)) if interior else None,
-            _bound(log_partition) if interior else None,
-            _bound(enclosure.entropy),
-            _bound(enclosure.objective),
-            _relative_bound(enclosure),
+            tuple(map(bound, multipliers)) if interior else None,
+            bound(log_partition) if interior else None,
+            bound(enclosure.entropy),
+            bound(enclosure.objective),
+            _relative_bound(enclosure, rounding),
         )
     vector = np.array if digits is None else tuple
     return Solution(
@@ -87,29 +89,34 @@ def estimated_enclosure(basis: Basis, estimate: Estimate) -> Enclosure | None:
         entropy = arb(estimate.entropy, estimate.dual_error + estimate.drift * estimate.prior_spread)
         log_partition = objective + _with_errors(coefficients, slopes, estimate)[0]
         numbers = (*multipliers, objective, entropy, log_partition)
-        if not all(each.rad() * _FLOAT_MARGIN <= abs(each.mid()) for each in numbers):
+        if not all(map(_is_accurate, numbers)):
             return None
     if not estimate.drift * _FLOAT_MARGIN <= 1:
         return None
     near = Neighbourhood([], arb(0), arb_mat(size, size, estimate.inverse.ravel().tolist()))
     drift = arb(estimate.drift)
-    return Enclosure(
-        multipliers, log_partition, objective, entropy, drift, basis, near, estimate.probabilities
-    )
+    return Enclosure(multipliers, log_partition, objective, entropy, drift, basis, near, estimate.probabilities)
 
 
 def _with_errors(coefficients: arb_mat, combinations: arb_mat, estimate: Estimate) -> list[arb]:
-    """Each column's combination of the coefficients. Errors that the covariance does not explain just add up."""
+    """Each column's combination of the coefficients. Adding up their errors is quicker, and usually enough."""
     size, values = coefficients.ncols(), (coefficients * combinations).entries()
-    unexplained = np.maximum(
-        estimate.errors - np.sqrt(estimate.covariance.diagonal()), 1e-6 * estimate.errors
-    )
     with precision(64):
         short = combinations * 1
-        variances = short.transpose() * (arb_mat(size, size, estimate.covariance.ravel().tolist()) * short)
-        slack = (arb_mat(1, size, [arb(0, each) for each in unexplained.tolist()]) * short).entries()
-        radii = [(variances[k, k].abs_upper().sqrt() + each).abs_upper() for k, each in enumerate(slack)]
-    return [value + arb(0, radius) for value, radius in zip(values, radii)]
+        crude = (_around(estimate.errors) * short).entries()
+        if not all(map(_is_accurate, map(operator.add, values, crude))):
+            variances = short.transpose() * (arb_mat(size, size, estimate.covariance.ravel().tolist()) * short)
+            # A sliver of the crude bound covers rounding in the covariance itself.
+            crude = [arb(0, variances[k, k].abs_upper().sqrt().upper()) + 1e-6 * each for k, each in enumerate(crude)]
+    return list(map(operator.add, values, crude))
+
+
+def _around(errors: Floats) -> arb_mat:
+    return arb_mat(1, len(errors), [arb(0, each) for each in errors.tolist()])
+
+
+def _is_accurate(value: arb) -> bool:
+    return bool(value.rad() * _FLOAT_MARGIN <= abs(value.mid()))
 
 
 def _probabilities(request: Request, face: Face, values: Any) -> Any:
@@ -140,16 +147,15 @@ def _float(value: arb) -> float:
     return result
 
 
-def _bound(value: arb) -> Any:
-    """The most by which the reported number can miss."""
-    return to_mpf(value.abs_upper() if value.contains(0) else value.rad())
+def _bound(value: arb, rounding: float) -> Any:
+    """The most by which the reported number can miss, after a relative `rounding`."""
+    return to_mpf(value.abs_upper() if value.contains(0) else (value.rad() + abs(value) * rounding).upper())
 
 
-def _relative_bound(enclosure: Enclosure) -> Any:
+def _relative_bound(enclosure: Enclosure, rounding: float) -> Any:
     if enclosure.probabilities is None:
         return None
     if enclosure.probabilities.dtype != object:
-        return to_mpf(enclosure.drift)
-    return to_mpf(
-        arb((1, 2 - min(min(each.rel_accuracy_bits() for each in enclosure.probabilities), 1 << 24)))
-    )
+        return to_mpf(enclosure.drift + rounding)
+    bits = min(1 << 24, *(each.rel_accuracy_bits() for each in enclosure.probabilities))
+    return to_mpf((arb((1, 2 - bits)) + rounding).upper())

@@ -35,9 +35,7 @@ def search_and_check(
     """`check` is given multipliers and a precision, and returns its proposal with the checker's answer."""
     digits = request.digits or FLOAT_DIGITS + 2
     candidate = refine(grid_at, basis.guard, request.route, candidate, 20)
-    extra = (
-        extra_digits(basis, multipliers_of(basis, candidate)) if reports_multipliers and request.digits else 0
-    )
+    extra = extra_digits(basis, multipliers_of(basis, candidate)) if reports_multipliers and request.digits else 0
     extra = extra if extra <= MAX_PROVED_EXTRA else 0
     goal, failures = bits_for(digits + SPARE_DIGITS + extra) + candidate.guard - 16, 0.0
     while failures < MAX_ATTEMPTS:

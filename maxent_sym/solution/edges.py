@@ -148,9 +148,7 @@ def _is_never_integrable(where: Setting) -> bool:
         rates = [each.get(LINEAR, fmpq(0)) for each in terms]
         is_linear = all(scale == LINEAR or scale <= CONSTANT for each in terms for scale in each)
         if is_linear and all(isinstance(rate, fmpq) for rate in rates):
-            conditions.append(
-                margin + sum(from_rational(r) * c for r, c in zip(rates, (*multipliers, 1))) <= 0
-            )
+            conditions.append(margin + sum(from_rational(r) * c for r, c in zip(rates, (*multipliers, 1))) <= 0)
     for multiplier, constraint in zip(multipliers, where.problem.constraints):
         conditions += [multiplier >= 0] * (constraint.high is sympy.oo) + [multiplier <= 0] * (
             constraint.low is -sympy.oo

@@ -83,7 +83,7 @@ def _in_floats(problem: Problem, route: Route) -> _Rough:
     grid = floats.float_grid(problem)
     descent = floats.search(grid.grid, route.formulation, sample=grid.sample)
     estimate = floats.estimate(grid, descent.coefficients) if descent.stop == Stop.CONVERGED else None
-    return _Rough(problem, grid, descent.coefficients, estimate)
+    return _Rough(problem, grid, (estimate or descent).coefficients, estimate)
 
 
 def _candidate(rough: _Rough, route: Route) -> Candidate:
@@ -111,9 +111,7 @@ def _search_and_check(
 
     def attempt(searched: Problem, start: Candidate) -> Solution:
         grid_at = partial(finite_grid, searched, basis)
-        found = search_and_check(
-            request, basis, start, grid_at, check, reports_multipliers=not face.is_boundary
-        )
+        found = search_and_check(request, basis, start, grid_at, check, reports_multipliers=not face.is_boundary)
         return assemble(request, face, *found, proved=True)
 
     try:
@@ -139,9 +137,7 @@ def _relaxations(problem: Problem) -> Iterator[Problem]:
 
 
 def _independent(face: Face, relations: Relations) -> Problem:
-    return with_constraints(
-        face.problem, [k for k in range(len(face.problem.constraints)) if k not in relations]
-    )
+    return with_constraints(face.problem, [k for k in range(len(face.problem.constraints)) if k not in relations])
 
 
 def _with_redundant(multipliers: list[arb], face: Face, relations: Relations) -> list[arb]:
@@ -153,7 +149,5 @@ def _all_relations(problem: Problem, relations: Relations, multipliers: list[arb
     """With ranges, which constraints are redundant depends on which bind: the slack ones come last."""
     if not any(each.is_range for each in problem.constraints):
         return relations
-    ranks = [
-        (each.is_range, each.is_range and value == 0) for each, value in zip(problem.constraints, multipliers)
-    ]
+    ranks = [(each.is_range, each.is_range and value == 0) for each, value in zip(problem.constraints, multipliers)]
     return relations_among(problem, sorted(range(len(ranks)), key=ranks.__getitem__))

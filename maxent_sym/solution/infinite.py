@@ -89,9 +89,7 @@ def _check_prior_is_endless(problem: Problem) -> None:
 
 def _in_floats(request: Request) -> Solution | None:
     found = (
-        on_gauss_rule(request.problem, request.route.formulation)
-        if request.route.backend == Backend.NUMPY
-        else None
+        on_gauss_rule(request.problem, request.route.formulation) if request.route.backend == Backend.NUMPY else None
     )
     enclosure = found and estimated_enclosure(*found)
     if not enclosure:

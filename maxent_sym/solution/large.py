@@ -47,11 +47,7 @@ def head_start(problem: Problem, basis: Basis, route: Route, candidate: Candidat
         if lattice := as_lattice(problem, basis):
             found = approach(lattice, route)
             return found if isinstance(found, Candidate) else candidate
-        order = (
-            np.argsort(problem.support.columns[0].floats)
-            if problem.variables
-            else np.arange(len(problem.support))
-        )
+        order = np.argsort(problem.support.columns[0].floats) if problem.variables else np.arange(len(problem.support))
         sample = problem.restricted_to(order[np.linspace(0, len(order) - 1, _SAMPLE).astype(int)])
         found = refine(partial(finite_grid, sample, basis), basis.guard, route, candidate, 24, max_steps=600)
         return found._replace(accuracy=0)

@@ -63,14 +63,10 @@ def density(solution: Solution, coordinates: tuple[Any, ...]) -> Any:
     solution = solution.atoms or solution
     problem = solution.problem
     if len(coordinates) != max(1, len(problem.variables)):
-        raise InputError(
-            f"density takes one point, not {quoted(coordinates)}. For arrays, use `distribution`."
-        )
+        raise InputError(f"density takes one point, not {quoted(coordinates)}. For arrays, use `distribution`.")
     point = tuple(exact(each, "A coordinate") for each in coordinates) if problem.variables else coordinates
     if problem.is_finite:
-        places = (
-            i for i, each in enumerate(problem.support) if each == (point if len(point) > 1 else point[0])
-        )
+        places = (i for i, each in enumerate(problem.support) if each == (point if len(point) > 1 else point[0]))
         return next((solution.probabilities[i] for i in places), _number(solution, arb(0)))
     if isinstance(problem.support, sympy.ProductSet):
         return _number(solution, box_law.density(solution, point))
@@ -109,9 +105,7 @@ def _finite_mean(solution: Solution, function: Any) -> arb:
     points = np.flatnonzero(np.asarray(solution.probabilities) > 0)
     part = solution.problem.restricted_to(points)
     with precision(bits_for(solution.digits) + 64):
-        values = balls(
-            tabulate(part, function if isinstance(function, sympy.Expr) else function.take(points))
-        )
+        values = balls(tabulate(part, function if isinstance(function, sympy.Expr) else function.take(points)))
         weights = (solution.probabilities[i] for i in points)
         terms = objects(values) * objects(arb(p) if isinstance(p, float) else from_mpf(p) for p in weights)
         return terms.sum() + arb(0, (abs(terms).sum() * 2 * from_mpf(solution.errors.probabilities)).upper())
@@ -124,9 +118,7 @@ def _integral(solution: Solution, function: Any) -> arb:
     try:
         found = enclose_maximiser(setting(solved, [function]), multipliers, solution.proposal.bits)
     except NotIntegrable:
-        raise InputError(
-            f"{quoted(function)} has no finite mean under this law: its tail is too heavy."
-        ) from None
+        raise InputError(f"{quoted(function)} has no finite mean under this law: its tail is too heavy.") from None
     return found.extras[0] if found else arb("nan")
 
 

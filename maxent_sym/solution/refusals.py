@@ -53,9 +53,7 @@ def _name(expression: Expr, witness: Combination) -> str:
     numbers = [each for each in (witness.constant, *witness.coefficients) if each != 0]
     rationals = [atom for each in numbers for atom in each.atoms(sympy.Rational)]
     if len(numbers) <= _MAX_SHOWN_TERMS and all(max(abs(each.p), each.q) < 10**24 for each in rationals):
-        is_small_polynomial = (
-            expression.is_polynomial() and sympy.total_degree(expression) <= 2 * _MAX_SHOWN_TERMS
-        )
+        is_small_polynomial = expression.is_polynomial() and sympy.total_degree(expression) <= 2 * _MAX_SHOWN_TERMS
         forms = [expression, sympy.factor(expression)] if is_small_polynomial else [expression]
         text = str(forms[-1]) if forms[-1].is_Mul or forms[-1].is_Pow else str(expression)
         if len(text) <= 200:
@@ -97,13 +95,9 @@ def unbounded(problem: Problem) -> NoMaximizerError:
     )
 
 
-def not_attained(
-    problem: Problem, limit: Solution, culprit: Constraint, mean: arb | None
-) -> NoMaximizerError:
+def not_attained(problem: Problem, limit: Solution, culprit: Constraint, mean: arb | None) -> NoMaximizerError:
     """The error for a supremum that is the optimal value of a smaller problem, whose solution is `limit`."""
-    value = (
-        "no mean" if mean is None else "the mean " + mpmath.nstr(to_mpf(mean) * (not mean.contains(0)), 10)
-    )
+    value = "no mean" if mean is None else "the mean " + mpmath.nstr(to_mpf(mean) * (not mean.contains(0)), 10)
     smaller = limit.problem.describe_targets() if limit.problem.constraints else "no constraint"
     return NoMaximizerError(
         f"On {describe(problem.support)}, laws with {problem.describe_targets()} exist, but none has the greatest "

@@ -8,7 +8,7 @@ from mpmath.libmp import to_str
 
 from maxent_sym.model.problem import show
 from maxent_sym.model.support import describe
-from maxent_sym.model.text import printable
+from maxent_sym.model.text import plain
 from maxent_sym.solution.accuracy import MAX_PROVED_EXTRA
 from maxent_sym.solution.solution import Solution, Status
 
@@ -59,9 +59,7 @@ def report(solution: Solution) -> Report:
     multipliers: list[tuple[str, str]] = []
     if solution.multipliers is not None:
         values.insert(0, ("ln Omega", decimal(solution.log_partition, long)))
-        multipliers = [
-            (str(c), decimal(each, long)) for c, each in zip(problem.constraints, solution.multipliers)
-        ]
+        multipliers = [(str(c), decimal(each, long)) for c, each in zip(problem.constraints, solution.multipliers)]
     listed = solution.atoms or solution
     shown = _shown_points(listed)
     return Report(
@@ -69,10 +67,7 @@ def report(solution: Solution) -> Report:
         _trust(solution, in_floats),
         tuple(multipliers),
         tuple(values),
-        tuple(
-            (printable(str(listed.problem.support[i])), decimal(listed.probabilities[i], digits))
-            for i in shown
-        ),
+        tuple((plain(listed.problem.support[i]), decimal(listed.probabilities[i], digits)) for i in shown),
         tuple(_notes(solution, in_floats, len(shown))),
     )
 
@@ -86,12 +81,10 @@ def _shown_points(solution: Solution) -> list[int]:
 
 def _trust(solution: Solution, in_floats: bool) -> str:
     if solution.certified:
-        return f"Certified by ball arithmetic: the maximiser exists, and each number has {solution.digits} correct digits."
-    remedy = (
-        " Ask for digits to have them certified."
-        if in_floats
-        else " No rigorous bound applies to this problem."
-    )
+        return (
+            f"Certified by ball arithmetic: the maximiser exists, and each number has {solution.digits} correct digits."
+        )
+    remedy = " Ask for digits to have them certified." if in_floats else " No rigorous bound applies to this problem."
     return f"Not certified: {solution.digits} correct digits are estimated.{remedy}"
 
 

@@ -57,9 +57,7 @@ def solve(
 
         return solve_box(Request(problem, digits, route), backend)
     if route.backend == Backend.NUMPY and (digits or 0) > MAX_NUMPY_DIGITS:
-        raise InputError(
-            f'Floats hold {MAX_NUMPY_DIGITS} digits, not {digits}. Use the backend "flint" or "mpmath".'
-        )
+        raise InputError(f'Floats hold {MAX_NUMPY_DIGITS} digits, not {digits}. Use the backend "flint" or "mpmath".')
     request = Request(problem, digits, route)
     if problem.is_finite:
         return solve_finite(request, whole(problem))

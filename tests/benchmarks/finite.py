@@ -52,9 +52,7 @@ def peers():
     moments = moments_of(points, 32)
     theirs, p = best_time(lambda: mpmath_newton(points, moments, 50))
     for backend in "flint", "mpmath":
-        ours, solution = best_time(
-            lambda b=backend: solve(Problem(points, moments=moments), digits=50, backend=b)
-        )
+        ours, solution = best_time(lambda b=backend: solve(Problem(points, moments=moments), digits=50, backend=b))
         gap = max(abs(a - b) / a for a, b in zip(p, solution.probabilities))
         report(f"200 points, order 32, 50 digits, {backend}", ours, theirs, f"p differs by {float(gap):.0e}")
     scattered = np.random.default_rng(0).uniform(-3, 5, 100_000)
@@ -67,9 +65,7 @@ def peers():
 def reach():
     for size, order, digits in (1000, 100, 100), (200, 32, 1000):
         moments = moments_of(range(size), order)
-        seconds, _ = best_time(
-            lambda n=size, m=moments, d=digits: solve(Problem(range(n), moments=m), digits=d), 1
-        )
+        seconds, _ = best_time(lambda n=size, m=moments, d=digits: solve(Problem(range(n), moments=m), digits=d), 1)
         report(f"{size:,} points, order {order}, {digits:,} digits", seconds)
 
 

@@ -99,8 +99,7 @@ def findroot_with_quad(moments, digits):
         if lam not in known:
             density = mp.memoize(lambda x: mp.exp(mp.polyval(lam[::-1], x)))
             known[lam] = [
-                mp.quad(lambda x, k=k: x**k * density(x), [0, 1], method="gauss-legendre")
-                for k in range(2 * m + 1)
+                mp.quad(lambda x, k=k: x**k * density(x), [0, 1], method="gauss-legendre") for k in range(2 * m + 1)
             ]
         return known[lam]
 

@@ -25,9 +25,7 @@ PROBLEMS = [
 @pytest.mark.parametrize("problem", PROBLEMS)
 def test_each_backend_agrees_with_the_lambdified_derivation(problem, backend):
     basis, functions = basis_for(problem), derive(problem).lambdify("mpmath")
-    coefficients = [
-        arb(each) for each in np.random.default_rng(0).normal(size=len(problem.constraints)).tolist()
-    ]
+    coefficients = [arb(each) for each in np.random.default_rng(0).normal(size=len(problem.constraints)).tolist()]
     with working(backend, 300, basis.guard) as arithmetic, mpmath.workprec(400):
         arithmetic = FLOATS if backend == Backend.NUMPY else arithmetic
         grid = finite_grid(problem, basis, arithmetic, 300)
@@ -57,10 +55,7 @@ def test_the_formulations_take_different_paths_to_one_point():
     assert [len(newton.jacobian_at(system, np.zeros(2))) for system in systems.values()] == [3, 2, 2]
     assert [system.equations.potential is None for system in systems.values()] == [False, False, True]
     early, late = (
-        {
-            name: newton.newton(system, np.zeros(2), 1e-9, steps).coefficients
-            for name, system in systems.items()
-        }
+        {name: newton.newton(system, np.zeros(2), 1e-9, steps).coefficients for name, system in systems.items()}
         for steps in (2, 50)
     )
     assert abs(early["primal"] - early["dual"]).max() > 1e-3

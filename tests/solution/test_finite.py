@@ -21,8 +21,7 @@ mp.dps = 400
 
 def moments_of(points, weights, order):
     return [
-        Fraction(sum(w * Fraction(p) ** k for p, w in zip(points, weights)), sum(weights))
-        for k in range(1, order + 1)
+        Fraction(sum(w * Fraction(p) ** k for p, w in zip(points, weights)), sum(weights)) for k in range(1, order + 1)
     ]
 
 
@@ -60,10 +59,7 @@ def test_contexts_neither_matter_nor_change():
     expected = solve(Problem(DIE, moments=[4.5]), digits=40, backend="mpmath")
     before = flint.ctx.prec, flint.ctx.cap
     with mpmath.workdps(5):
-        assert (
-            solve(Problem(DIE, moments=[4.5]), digits=40, backend="mpmath").multipliers
-            == expected.multipliers
-        )
+        assert solve(Problem(DIE, moments=[4.5]), digits=40, backend="mpmath").multipliers == expected.multipliers
         assert mpmath.mp.dps == 5
     assert (flint.ctx.prec, flint.ctx.cap) == before
 
@@ -117,9 +113,7 @@ class TestInfeasibleTargets:
             solve(Problem(DIE, moments=[3.5, 12.3]))
         assert sympy.expand(refusal.value.witness - (x - 3) * (x - 4)) == 0
 
-    @pytest.mark.parametrize(
-        ("second", "blamed"), [("12.4999", True), ("124999/10000", False), ("12.2000", False)]
-    )
+    @pytest.mark.parametrize(("second", "blamed"), [("12.4999", True), ("124999/10000", False), ("12.2000", False)])
     def test_rounding_is_blamed_only_if_it_could_explain(self, second, blamed):
         with pytest.raises(InfeasibleError) as refusal:
             solve(Problem(DIE, moments=["3.5000" if "." in second else "7/2", second]))
@@ -138,9 +132,7 @@ class TestInfeasibleTargets:
     def test_the_witness_is_never_negative_and_has_a_negative_mean(self, problem):
         with pytest.raises(InfeasibleError) as refusal:
             solve(problem)
-        assert (
-            min(refusal.value.witness.subs(x, point).evalf(60, chop=True) for point in problem.support) >= 0
-        )
+        assert min(refusal.value.witness.subs(x, point).evalf(60, chop=True) for point in problem.support) >= 0
         assert refusal.value.combination.greatest_mean(problem) < 0
 
 
@@ -179,9 +171,7 @@ class TestScales:
         assert multiplier == pytest.approx(12 / 35 * 1e-100, rel=1e-9, abs=0)
 
     def test_a_prior_that_underflows(self):
-        assert solve(Problem(range(200), moments=[100], prior="exp(-x^2)")).multipliers[0] == pytest.approx(
-            200
-        )
+        assert solve(Problem(range(200), moments=[100], prior="exp(-x^2)")).multipliers[0] == pytest.approx(200)
 
     def test_a_multiplier_outside_float_range_names_digits(self):
         problem = Problem([k * 10**400 for k in DIE], moments=["4.5e400"])
@@ -197,9 +187,7 @@ class TestScales:
             solve(Problem(range(size), moments=moments), digits=10),
         )
         assert solution.multipliers == pytest.approx(np.array(reference.multipliers, float), rel=1e-8, abs=0)
-        assert solution.probabilities == pytest.approx(
-            np.array(reference.probabilities, float), rel=1e-8, abs=0
-        )
+        assert solution.probabilities == pytest.approx(np.array(reference.probabilities, float), rel=1e-8, abs=0)
 
     def test_an_observable_that_cancels_in_floats(self):
         points = np.linspace(1, 2, 500)
@@ -219,9 +207,7 @@ def test_labels_and_a_total_mass():
 
 def test_surviving_digits_match_a_change_in_the_last_decimal():
     targets = ["4.5000000000", "22.0000000001"]
-    solution, moved = (
-        solve(Problem(DIE, moments=[first, targets[1]])) for first in (targets[0], "4.50000000005")
-    )
+    solution, moved = (solve(Problem(DIE, moments=[first, targets[1]])) for first in (targets[0], "4.50000000005"))
     change = abs(moved.multipliers / solution.multipliers - 1).max()
     assert solution.surviving_digits == math.floor(-math.log10(change))
     assert solve(Problem(DIE, moments=["9/2", 22])).surviving_digits is None

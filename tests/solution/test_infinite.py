@@ -81,9 +81,7 @@ def test_known_laws_are_certified(name):
     problem, multipliers, log_partition = KNOWN[name]
     solution = solve(problem, digits=20)
     assert solution.certified and solution.probabilities is None
-    for ours, truth in zip(
-        (*solution.multipliers, solution.log_partition), (*multipliers, log_partition), strict=True
-    ):
+    for ours, truth in zip((*solution.multipliers, solution.log_partition), (*multipliers, log_partition), strict=True):
         assert_close(ours, truth, 20)
 
 
@@ -101,12 +99,9 @@ def test_a_kink_that_algebra_cannot_locate():
 def test_a_small_distant_mode_carries_the_kurtosis():
     solution = solve(Problem(Reals, moments=[0, 1, "1/100", 4]), digits=20)
     exponent = [*map(mp.mpf, solution.multipliers[::-1]), -mp.mpf(solution.log_partition)]
-    peak = max(
-        mp.re(root) for root in mp.polyroots([4 * exponent[0], 3 * exponent[1], 2 * exponent[2], exponent[3]])
-    )
+    peak = max(mp.re(root) for root in mp.polyroots([4 * exponent[0], 3 * exponent[1], 2 * exponent[2], exponent[3]]))
     near, far = (
-        mp.quad(lambda t: t**4 * mp.exp(mp.polyval(exponent, t)), mp.linspace(at - 14, at + 14, 9))
-        for at in (0, peak)
+        mp.quad(lambda t: t**4 * mp.exp(mp.polyval(exponent, t)), mp.linspace(at - 14, at + 14, 9)) for at in (0, peak)
     )
     assert peak > 500 and far > 0.9 and abs(near + far - 4) < 1e-18
 
@@ -165,10 +160,7 @@ def test_infeasible_targets_come_with_a_witness(problem):
     with pytest.raises(InfeasibleError) as refusal:
         solve(problem)
     assert refutes(problem, refusal.value.combination)
-    assert (
-        min(refusal.value.witness.subs(x, point) for point in (1, 3, 4) if problem.support.contains(point))
-        >= 0
-    )
+    assert min(refusal.value.witness.subs(x, point) for point in (1, 3, 4) if problem.support.contains(point)) >= 0
 
 
 def test_targets_that_no_witness_of_negative_mean_refutes():
