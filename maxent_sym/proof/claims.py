@@ -46,9 +46,7 @@ def state(claim: Basic, hypotheses: Sequence[Basic], definitions: Definitions | 
     sizes = _free_at(formulas, _sizes)
     reader = Reader(definitions, sizes | _free_at(formulas, _indices))
     goal, conditions = reader.relation(claim)
-    integrated = {
-        limit[0]: isinstance(t, sympy.Integral) for t in formulas.atoms(*BINDERS) for limit in t.limits
-    }
+    integrated = {limit[0]: isinstance(t, sympy.Integral) for t in formulas.atoms(*BINDERS) for limit in t.limits}
     given: list[Clause] = []
     for hypothesis in hypotheses:
         general = _free_at(hypothesis, _indices) | (_free_at(hypothesis, _arguments) & integrated.keys())
@@ -118,7 +116,7 @@ def _in_range(reader: Reader, goal: Fact, indices: set[Poly]) -> Iterator[Fact]:
     for poly in (goal.poly, *reader.varied):
         for axis, subscript in _subscripts(poly):
             if subscript in indices and len(set(spans[axis])) == 1 and (span := spans[axis][0]):
-                yield from (Fact(gap, NONNEGATIVE) for gap in gaps(span[0], span[1], subscript))
+                yield from (Fact(gap, NONNEGATIVE) for gap in gaps(span, subscript))
 
 
 def _subscripts(poly: Poly) -> Iterator[tuple[tuple[Name, int], Poly]]:

@@ -18,9 +18,7 @@ def lemmas_of(theorems: Iterable[Theorem]) -> tuple[Lemma, ...]:
     """The lemmas that the theorems applied, with those that their provisos stand for."""
     used: set[Lemma | None] = set()
     for theorem in theorems:
-        used |= theorem.lemmas | {
-            BUILT_IN.get(a.property) for a in theorem.assumptions if isinstance(a, Proviso)
-        }
+        used |= theorem.lemmas | {BUILT_IN.get(a.property) for a in theorem.assumptions if isinstance(a, Proviso)}
     return tuple(lemma for lemma in LEMMAS if lemma in used)
 
 
@@ -68,11 +66,7 @@ def vacuous(context: Context, claim: Claim, writer: Writer) -> str | None:
         _, (poly,) = algebra.reopen(clause.over, [clause.poly], {})
         if not algebra.sign(poly) & context.sign(poly) & clause.signs:
             return f"The hypotheses and the definedness of both sides rule out {writer.condition(clause)}."
-        if (
-            clause in claim.conditions
-            and _is_suspect(clause)
-            and not Algebra(_facts(claim.hypotheses)).holds(clause)
-        ):
+        if clause in claim.conditions and _is_suspect(clause) and not Algebra(_facts(claim.hypotheses)).holds(clause):
             return f"The prover could not show that {writer.condition(clause)}."
     return None
 
@@ -85,7 +79,5 @@ def _is_suspect(fact: Fact) -> bool:
     """Whether the fact is plainly true or false, or puts a singularity at a point of an integral."""
     points = {v for v in fact.over if not v.is_integer}
     factors = (atom.content for atom, _ in factorise(fact.poly)[1])
-    moving = any(
-        f.atoms & points and all(a.kind is not Kind.APPLY or not a.args for a in f.atoms) for f in factors
-    )
+    moving = any(f.atoms & points and all(a.kind is not Kind.APPLY or not a.args for a in f.atoms) for f in factors)
     return not free_in(fact) or (moving and fact.signs == NONZERO)

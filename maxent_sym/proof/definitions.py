@@ -44,12 +44,8 @@ def by_head(definitions: Definitions | None) -> dict[Any, Definition]:
         try:
             table[head] = Definition(parameters, sympy.sympify(body, strict=True))
         except sympy.SympifyError:
-            raise InputError(
-                f"{quoted(pattern)} is defined as {quoted(body)}. Give a SymPy expression."
-            ) from None
-    uses = {
-        head: [used for used in table if used in _heads(definition)] for head, definition in table.items()
-    }
+            raise InputError(f"{quoted(pattern)} is defined as {quoted(body)}. Give a SymPy expression.") from None
+    uses = {head: [used for used in table if used in _heads(definition)] for head, definition in table.items()}
     try:
         return {head: table[head] for head in TopologicalSorter(uses).static_order()}
     except CycleError as error:
@@ -59,9 +55,7 @@ def by_head(definitions: Definitions | None) -> dict[Any, Definition]:
 
 def _heads(definition: Definition) -> set[Any]:
     body = definition.body
-    families = {entry.base for entry in body.atoms(Indexed)} | {
-        call.func for call in body.atoms(AppliedUndef)
-    }
+    families = {entry.base for entry in body.atoms(Indexed)} | {call.func for call in body.atoms(AppliedUndef)}
     return families | (free_symbols(body) - set(definition.parameters))
 
 
@@ -80,9 +74,7 @@ def free_symbols(formula: Basic) -> set[Basic]:
 
 
 def require_arity(use: Basic, parameters: tuple[Expr, ...]) -> None:
-    count = len(
-        use.indices if isinstance(use, Indexed) else use.args if isinstance(use, AppliedUndef) else ()
-    )
+    count = len(use.indices if isinstance(use, Indexed) else use.args if isinstance(use, AppliedUndef) else ())
     if count != len(parameters):
         raise InputError(f"{quoted(use)} has {count} arguments, but its definition has {len(parameters)}.")
 
@@ -130,9 +122,7 @@ def _replace(formula: Basic, table: Mapping[Any, Definition], unfolding: bool = 
         fresh = _like(name) if clashes(name) else name
         return formula.func(visit(substitute(body, {name: fresh})), (fresh, visit(low), visit(high)))
     if isinstance(formula, Subs):
-        renamed = {
-            v: _like(v) if v in table or (clashes(v) and not unfolding) else v for v in formula.variables
-        }
+        renamed = {v: _like(v) if v in table or (clashes(v) and not unfolding) else v for v in formula.variables}
         return Subs(visit(_rename(formula.expr, renamed)), tuple(renamed.values()), visit(formula.point))
     if isinstance(formula, Derivative):
         held = [v for v, _ in formula.variable_count if isinstance(v, Symbol) and clashes(v)]

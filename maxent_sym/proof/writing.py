@@ -93,19 +93,13 @@ class Writer:
             inner = self._naming(atom.head, atom.free, scope)
             body = self.term(atom.args[0], inner)
             for v in reversed(atom.head):
-                binder = (
-                    sympy.Product
-                    if atom.kind is Kind.PRODUCT
-                    else sympy.Sum
-                    if v.is_integer
-                    else sympy.Integral
-                )
+                binder = sympy.Product if atom.kind is Kind.PRODUCT else sympy.Sum if v.is_integer else sympy.Integral
                 body = binder(body, (inner[v], *(self.term(end, scope) for end in v.args)))
             return body
         args = [self.term(arg, scope) for arg in atom.args]
         match atom.kind:
             case Kind.APPLY:
-                return _applied(*atom.head, args)
+                return _applied(atom.head[0], atom.head[1], args)
             case Kind.LOG:
                 is_plain = self.algebra.sign(atom.args[0]) <= NONNEGATIVE
                 return sympy.log(args[0] if is_plain else sympy.Abs(args[0], evaluate=False))
@@ -113,15 +107,11 @@ class Writer:
                 return sympy.KroneckerDelta(*self._sides(atom.args[0], scope))
             case Kind.GROUP:
                 return args[0]
-            case Kind.EXP if (
-                len(logs := [a for a in sympy.Mul.make_args(args[0]) if a.func is sympy.log]) == 1
-            ):
+            case Kind.EXP if len(logs := [a for a in sympy.Mul.make_args(args[0]) if a.func is sympy.log]) == 1:
                 return logs[0].args[0] ** (args[0] / logs[0])
         return {Kind.EXP: sympy.exp, Kind.POWER: sympy.Pow, Kind.SIGN: sympy.sign}[atom.kind](*args)
 
-    def _naming(
-        self, bound: Iterable[Atom], free: frozenset[object], scope: dict[Atom, Basic]
-    ) -> dict[Atom, Basic]:
+    def _naming(self, bound: Iterable[Atom], free: frozenset[object], scope: dict[Atom, Basic]) -> dict[Atom, Basic]:
         """The scope with a symbol for each bound variable, spelt unlike anything that it could capture."""
         taken = {str(name.symbol) for name in free if isinstance(name, Name)} | set(map(str, scope.values()))
         scope = dict(scope)
@@ -149,12 +139,8 @@ def _applied(name: Name, orders: tuple[int, ...], args: list[Expr]) -> Expr:
         return name.symbol[args]
     if not any(orders):
         return name.symbol(*args)
-    plain = [
-        a.is_Symbol and not any(b.has(a) for b in args[:at] + args[at + 1 :]) for at, a in enumerate(args)
-    ]
-    held = [
-        a if is_plain or not order else sympy.Dummy("u") for a, order, is_plain in zip(args, orders, plain)
-    ]
+    plain = [a.is_Symbol and not any(b.has(a) for b in args[:at] + args[at + 1 :]) for at, a in enumerate(args)]
+    held = [a if is_plain or not order else sympy.Dummy("u") for a, order, is_plain in zip(args, orders, plain)]
     slope = sympy.Derivative(name.symbol(*held), *((a, order) for a, order in zip(held, orders) if order))
     moved = [(dummy, a) for dummy, a in zip(held, args) if dummy != a]
     return sympy.Subs(slope, *zip(*moved)) if moved else slope

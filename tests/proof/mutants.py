@@ -18,9 +18,7 @@ def _local_changes(node):
 def _changes(node):
     yield from _local_changes(node)
     # The limits of a sum and the variables of a derivative stay as they are.
-    count = (
-        1 if isinstance(node, sympy.Sum | sympy.Integral | sympy.Derivative | sympy.Subs) else len(node.args)
-    )
+    count = 1 if isinstance(node, sympy.Sum | sympy.Integral | sympy.Derivative | sympy.Subs) else len(node.args)
     for at, arg in enumerate(() if isinstance(node, Indexed) else node.args[:count]):
         for kind, changed in _changes(arg):
             yield kind, node.func(*node.args[:at], changed, *node.args[at + 1 :])

@@ -36,9 +36,7 @@ class Point(dict):
     def __missing__(self, key):
         entry = key[0][key[1:]] if isinstance(key, tuple) else key
         pool = [Fraction(k) for k in (-1, 0, 1, 1, 2, 2, 3)] if entry.is_integer else VALUES
-        allowed = [
-            v for v in pool if (v > 0 or not entry.is_positive) and (v >= 0 or not entry.is_nonnegative)
-        ]
+        allowed = [v for v in pool if (v > 0 or not entry.is_positive) and (v >= 0 or not entry.is_nonnegative)]
         value = self.rng.choice(allowed)
         self[key] = mp.mpf(value.numerator) / value.denominator
         return self[key]
@@ -155,9 +153,7 @@ def _atom(atom, point, scope):
         return scope[atom]
     if atom.kind in (Kind.TOTAL, Kind.PRODUCT):
         ranges = [list(span(*(value_of(end, point, scope) for end in v.args))) for v in atom.head]
-        values = [
-            value_of(atom.args[0], point, {**scope, **dict(zip(atom.head, at))}) for at in product(*ranges)
-        ]
+        values = [value_of(atom.args[0], point, {**scope, **dict(zip(atom.head, at))}) for at in product(*ranges)]
         return mp.fsum(values) if atom.kind is Kind.TOTAL else mp.fprod(values)
     args = [value_of(arg, point, scope) for arg in atom.args]
     if atom.kind is Kind.APPLY:

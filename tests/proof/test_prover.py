@@ -100,16 +100,12 @@ TRUE = {
     "gamma": (same(Integral(y ** (a - 1) * exp(-b * y), (y, 0, oo)), sympy.gamma(a) / b**a),),
     "Pareto": (same(Integral(a * y ** (-a - 1), (y, 1, oo)), 1),),
     "isothermal work": (same(Integral(1 / y, (y, a, b)), log(b / a)),),
-    "Langevin": (
-        same(Integral(y * exp(a * y), (y, -1, 1)), 2 * sympy.cosh(a) / a - 2 * sympy.sinh(a) / a**2),
-    ),
+    "Langevin": (same(Integral(y * exp(a * y), (y, -1, 1)), 2 * sympy.cosh(a) / a - 2 * sympy.sinh(a) / a**2),),
     "moving limit": (same(Derivative(Integral(f(y), (y, 0, t**2)), t), 2 * t * f(t**2)),),
     "variation": (same(Derivative(Integral(rho(y) * log(rho(y)), (y, -oo, oo)), rho(u)), log(rho(u)) + 1),),
     "order by induction": (same(Subs(Derivative(total(exp(t * x[i])), (t, k)), t, 0), total(x[i] ** k)),),
     "Fermi variance": (same(Derivative(total(log(1 + exp(u - x[i]))), u, 2), total(FERMI * (1 - FERMI))),),
-    "Hessian of entropy": (
-        same(Derivative(total(p[i] * log(p[i])), p[j], p[k]), KroneckerDelta(j, k) / p[k]),
-    ),
+    "Hessian of entropy": (same(Derivative(total(p[i] * log(p[i])), p[j], p[k]), KroneckerDelta(j, k) / p[k]),),
     "symmetric form": (
         same(Derivative(total(total(A[i, j] * x[i] * x[j], j)), x[k]), 2 * total(A[k, j] * x[j], j)),
         Eq(A[i, j], A[j, i]),
@@ -151,10 +147,11 @@ def power(base, exponent):
 
 FALSE = {
     "root of a square": (same(power(t**2, HALF), t),),
+    "root of an even power": (same(power(t ** (2 * k), HALF), t**k),),
+    "inverse of a real power": (same(power(t**c, 1 / c), t),),
+    "peeling term 0 off an empty sum": (Ge(Sum(p[whole], (whole, 0, size - 1)), p[0], evaluate=False),),
     "power of a power": (same(power(t**c, u), t ** (c * u)),),
-    "root of a product": (
-        same(power(t * u, HALF), power(Abs(t), HALF) * power(Abs(u), HALF) * sympy.sign(t)),
-    ),
+    "root of a product": (same(power(t * u, HALF), power(Abs(t), HALF) * power(Abs(u), HALF) * sympy.sign(t)),),
     "a real power may be negative": (Gt(t**c, 0),),
     "or zero": (Gt(Symbol("w", nonnegative=True) ** a, 0),),
     "log of a square": (same(log(t**2), 2 * log(Abs(t)) + log(sympy.sign(t) + 2)),),
@@ -210,6 +207,8 @@ def test_conditions_are_collected_before_anything_cancels():
     assert conditions(same(log(t**2), 2 * log(t))) == ["t > 0"]
     assert conditions(same(log(t**2), 2 * log(Abs(t)))) == ["t**2 > 0"]
     assert conditions(same(sqrt(t * u), sqrt(t) * sqrt(u))) == ["t >= 0", "u >= 0"]
+    assert conditions(same(Derivative(Abs(t), t), sympy.sign(t))) == ["Ne(t, 0)"]
+    assert conditions(same(Derivative(Abs(t) ** 3, t), 3 * t * Abs(t))) == ["Ne(t, 0)"]
     assert conditions(same(log(a * b), log(a) + log(b))) == []
     assert conditions(same(log(t**2), 2 * log(t)), t > 1) == []
 
@@ -227,9 +226,7 @@ def test_conditions_on_ranges_and_indices():
 
 
 def test_an_integral_is_split_only_under_a_stated_condition():
-    verdict = prove(
-        same(Integral(f(y) + rho(y), (y, 0, 1)), Integral(f(y), (y, 0, 1)) + Integral(rho(y), (y, 0, 1)))
-    )
+    verdict = prove(same(Integral(f(y) + rho(y), (y, 0, 1)), Integral(f(y), (y, 0, 1)) + Integral(rho(y), (y, 0, 1))))
     assert {str(condition) for condition in verdict.conditions} == {
         f"Integral({name}(y), (y, 0, 1)) converges absolutely" for name in ("f", "rho")
     }
@@ -309,8 +306,6 @@ def test_it_returns_in_any_thread_however_large_the_claim(expression):
 
 def test_verdicts_pickle():
     verdict = prove(
-        same(
-            Derivative(Integral(f(y) * exp(t * y), (y, 0, 1)), t), Integral(y * f(y) * exp(t * y), (y, 0, 1))
-        )
+        same(Derivative(Integral(f(y) * exp(t * y), (y, 0, 1)), t), Integral(y * f(y) * exp(t * y), (y, 0, 1)))
     )
     assert verdict and pickle.loads(pickle.dumps(verdict)) == verdict

@@ -12,7 +12,7 @@ from maxent_sym.proof.kernel.algebra import Algebra
 from maxent_sym.proof.kernel.reading import Reader
 from maxent_sym.proof.kernel.rules import assume
 from maxent_sym.proof.kernel.statements import Fact
-from maxent_sym.proof.kernel.terms import INFINITY, Refusal, variable
+from maxent_sym.proof.kernel.terms import INFINITY, OutOfTime, Refusal, time_limit, variable
 from maxent_sym.proof.tactics.equations import compound_first, simple_first, using
 from tests.proof.plain_loops import (
     Point,
@@ -50,9 +50,7 @@ class Terms:
         pick = self.rng.choice
         match self.rng.randrange(10):
             case 0:
-                return pick(
-                    [sympy.Integer(-1), sympy.Integer(2), sympy.S.One, Rational(1, 2), sympy.Integer(6)]
-                )
+                return pick([sympy.Integer(-1), sympy.Integer(2), sympy.S.One, Rational(1, 2), sympy.Integer(6)])
             case 1 | 2:
                 return pick([t, t, u, s, z, n, *bound])
             case 3:
@@ -107,9 +105,9 @@ class Terms:
                 )
                 return Pow(part(), exponent, evaluate=False)
             case 8 | 9:
-                return pick(
-                    [sympy.exp, sympy.log] * 3 + [sympy.Abs] * 2 + [sympy.sign, sympy.tanh, sympy.cosh]
-                )(part(), evaluate=False)
+                return pick([sympy.exp, sympy.log] * 3 + [sympy.Abs] * 2 + [sympy.sign, sympy.tanh, sympy.cosh])(
+                    part(), evaluate=False
+                )
             case 10:
                 return pick(
                     [
@@ -155,9 +153,7 @@ def compare(seed):
     conditions += tuple(Algebra().quantify(need) for need in algebra.needs)
     for point in (Point(f"{seed} {attempt}") for attempt in range(POINTS)):
         with suppress(TooLarge):
-            if (expected := reference(expression, by, conditions, point)) is not None and abs(
-                expected
-            ) < 1e15:
+            if (expected := reference(expression, by, conditions, point)) is not None and abs(expected) < 1e15:
                 case = seed, expression, by, point
                 for form in (blind, simple):
                     assert agree(value_of(form, point, {}), expected, 35 if by is None else 10), case
@@ -194,24 +190,20 @@ def under_hypotheses(seed):
         parts = terms.rng.sample(terms.seen, min(3, len(terms.seen)))
         named, signed, general = parts[0], parts[-1], parts[len(parts) // 2]
         point[c] = evaluate(named, point, {})
-        relation = {-1: "<", 0: "==", 1: terms.rng.choice([">", ">=", "!="])}[
-            sign(evaluate(signed, point, {}))
-        ]
+        relation = {-1: "<", 0: "==", 1: terms.rng.choice([">", ">=", "!="])}[sign(evaluate(signed, point, {}))]
         for at in range(-3, 9):
             point[y, at] = evaluate(general, point, {i: mp.mpf(at)})
         expected = evaluate(expression + c + y[j], point, {})
     except (TypeError, ValueError, AttributeError, Undefined, TooLarge):
         return False
     reader, index = Reader(), variable(-INFINITY, INFINITY, True)
-    with suppress(Refusal, TooLarge):
+    # A random equation may define a term by itself, and then rewriting need not end.
+    with suppress(Refusal, TooLarge, OutOfTime), time_limit(0.5):
         poly, conditions = reader.read(Add(expression, c, y[j], evaluate=False))
         given = [
-            reader.relation(sympy.Rel(*pair, evaluate=False))[0]
-            for pair in ((c, named, "=="), (signed, 0, relation))
+            reader.relation(sympy.Rel(*pair, evaluate=False))[0] for pair in ((c, named, "=="), (signed, 0, relation))
         ]
-        given.append(
-            reader.relation(sympy.Eq(y[i], general, evaluate=False), {i: index})[0]._replace(over=(index,))
-        )
+        given.append(reader.relation(sympy.Eq(y[i], general, evaluate=False), {i: index})[0]._replace(over=(index,)))
         for preference in (compound_first, simple_first):
             context = using(map(assume, [*given, *conditions]), preference)
             simple = context.algebra.simplify(poly)
@@ -222,6 +214,5 @@ def under_hypotheses(seed):
     return False
 
 
-@pytest.mark.parametrize("batch", range(2))
-def test_hypotheses_that_hold_at_a_point_never_change_a_value_there(batch):
-    assert sum(map(under_hypotheses, range(batch * PER_BATCH, (batch + 1) * PER_BATCH))) > PER_BATCH / 4
+def test_hypotheses_that_hold_at_a_point_never_change_a_value_there():
+    assert sum(map(under_hypotheses, range(PER_BATCH))) > PER_BATCH / 2

@@ -138,9 +138,7 @@ def test_fermats_theorem_needs_a_minimum_of_that_function_inside_its_domain():
     with pytest.raises(Refusal):
         lemmas.fermat(Context(), roots, poly(x[i]).atom, least)
     with pytest.raises(Refusal):
-        lemmas.fermat(
-            Context(), squares, poly(x[i]).atom, assume(Schema((there,), frozenset(), Fact(ONE, POSITIVE)))
-        )
+        lemmas.fermat(Context(), squares, poly(x[i]).atom, assume(Schema((there,), frozenset(), Fact(ONE, POSITIVE))))
     at_edge = lemmas.fermat(Context(), roots, poly(x[i]).atom, assume(lemmas.least_at(roots, here, there)))
     assert Proviso(Property.INTERIOR, (roots,)) in at_edge.assumptions
 

@@ -93,9 +93,7 @@ class Algebra:
         coefficient, factors = factorise(poly)
         for atom, exponent in factors:
             others = signs.of_factors(self, coefficient, tuple(f for f in factors if f[0] != atom))
-            possible = (
-                s for s in ANY if signs.times(signs.raised(frozenset({s}), exponent), others) & fact.signs
-            )
+            possible = (s for s in ANY if signs.times(signs.raised(frozenset({s}), exponent), others) & fact.signs)
             found.append((atom.content, frozenset(possible)))
         for each, known in found:
             if each.atoms and known and known != ANY:
@@ -137,11 +135,11 @@ class Algebra:
         low, high = (self.substitute(end, values or {}) for end in bound.args)
         if bound.is_integer and not value.is_integer:
             return False
-        if value.atom is not None and value.atom.kind is Kind.VARIABLE:
-            if (value.atom.is_integer, *value.atom.args) == (bound.is_integer, low, high):
-                return True
+        own = value.atom
+        if own and own.kind is Kind.VARIABLE and (own.is_integer, *own.args) == (bound.is_integer, low, high):
+            return True
         inside = NONNEGATIVE if bound.is_integer else POSITIVE
-        return all(self.sign(gap) <= inside for gap in gaps(low, high, value))
+        return all(self.sign(gap) <= inside for gap in gaps((low, high), value))
 
     def instances(self, monomial: Monomial) -> list[tuple[Poly, Signs]]:
         """The cases of the facts in which the monomial appears."""
@@ -155,9 +153,9 @@ class Algebra:
     def _cases(self, fact: Fact, pattern: Monomial, target: Monomial) -> Iterator[Poly]:
         if pattern == target if not fact.over else shape(pattern) == shape(target):
             for values in guesses(fact.over, pattern, target):
-                if all(self.within(v, values[v], values) for v in fact.over):
-                    if target in (case := self.substitute(fact.poly, values)).terms:
-                        yield case
+                in_range = all(self.within(v, values[v], values) for v in fact.over)
+                if in_range and target in (case := self.substitute(fact.poly, values)).terms:
+                    yield case
 
     def total(self, bound: Sequence[Atom], body: Poly) -> Poly:
         for v in reversed(bound):
@@ -194,9 +192,7 @@ class Algebra:
             return clause
         clause = clause._replace(over=(*over, *clause.over))  # type: ignore[assignment]
         # Equal clauses get equal labels, unless a variable stays free that might have one of them.
-        return self.specialise(
-            clause, {}, labelled=all(v.head[0][0] >= 0 for v in variables_in(free_in(clause)))
-        )
+        return self.specialise(clause, {}, labelled=all(v.head[0][0] >= 0 for v in variables_in(free_in(clause))))
 
     def substitute(self, poly: Poly, values: Values) -> Poly:
         """The term with `values` put in, all at once. The values of variables must lie in their ranges."""
@@ -240,19 +236,15 @@ class Algebra:
         return ZERO if len(poly.terms) > 1 and cancels(poly) else poly
 
     def _pass(self, poly: Poly) -> Poly:
-        return self._rewritten(
-            self._map(poly, lambda atom: self._image(atom, None, lambda: self._simplified(atom)))
-        )
+        return self._rewritten(self._map(poly, lambda atom: self._image(atom, None, lambda: self._simplified(atom))))
 
     def _simplified(self, atom: Atom) -> Poly:
         if atom.kind is Kind.VARIABLE:
             return atom.poly
         if atom.kind not in (Kind.TOTAL, Kind.PRODUCT):
             return self._build(atom, [self._pass(arg) for arg in atom.args])
-        bound = [variable(*map(self._pass, v.args), v.is_integer) for v in atom.head]  # type: ignore[call-arg]
-        body = self._pass(
-            self.substitute(atom.args[0], {old: new.poly for old, new in zip(atom.head, bound)})
-        )
+        bound = [variable(self._pass(v.args[0]), self._pass(v.args[1]), v.is_integer) for v in atom.head]
+        body = self._pass(self.substitute(atom.args[0], {old: new.poly for old, new in zip(atom.head, bound)}))
         for first, after in sums.subsets(bound) if self.rewrites else ():
             inner = self.total(first, body)
             if (rewritten := self._rewritten(inner)) != inner:
@@ -266,17 +258,14 @@ class Algebra:
         """Use the first equation that applies, by putting equals for equals."""
         own = dict(monomial)
         for equation, head in self.rewrites:
-            if not equation.over:
-                if all(own.get(a, 0) >= e > 0 for a, e in head) and term(head).atom is None:
-                    value = term(head) - equation.poly.scaled(1 / equation.poly.terms[head])
-                    return product(own | {a: own[a] - e for a, e in head}) * value
+            if not equation.over and term(head).atom is None and all(own.get(a, 0) >= e > 0 for a, e in head):
+                value = term(head) - equation.poly.scaled(1 / equation.poly.terms[head])
+                return product(own | {a: own[a] - e for a, e in head}) * value
             if len(head) == 1:
                 ((_, degree),) = head
                 for atom, exponent in monomial:
                     target = frozenset({(atom, degree)})
-                    for case in (
-                        self._cases(equation, head, target) if degree == 1 or exponent >= degree > 0 else ()
-                    ):
+                    for case in self._cases(equation, head, target) if degree == 1 or exponent >= degree > 0 else ():
                         value = term(target) - case.scaled(1 / case.terms[target])
                         if degree == 1:
                             return product(own | {atom: 0}) * powers.power(self, value, constant(exponent))
@@ -296,9 +285,7 @@ class Algebra:
             compound = []
             for atom, exponent in monomial:
                 new = image(atom)
-                if (single := atom if new is None else new.atom) is None or (
-                    single is not atom and exponent != 1
-                ):
+                if (single := atom if new is None else new.atom) is None or (single is not atom and exponent != 1):
                     compound.append(powers.power(self, new or ZERO, constant(exponent)))
                 else:
                     simple[single] = simple.get(single, 0) + exponent
@@ -328,14 +315,10 @@ class Algebra:
 
 def _relabelling(atom: Atom, values: Values) -> dict[Atom, Atom] | None:
     """The values as variables, if all they do is rename some apart from all others, keeping their ranges."""
-    variables = {}
+    variables: dict[Atom, Atom] = {}
     for old, value in values.items():
         new = value.atom if isinstance(old, Atom) and isinstance(value, Poly) else None
-        if (
-            new is None
-            or new.kind is not Kind.VARIABLE
-            or (new.is_integer, new.args) != (old.is_integer, old.args)
-        ):
+        if new is None or new.kind is not Kind.VARIABLE or (new.is_integer, new.args) != (old.is_integer, old.args):
             return None
         if new in atom.free or new in variables.values() or 0 < new.head[0][0] <= atom.height:
             return None

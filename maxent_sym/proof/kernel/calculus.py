@@ -35,11 +35,7 @@ def derivative(algebra: Algebra, poly: Poly, by: Atom) -> Poly:
     """The derivative by a symbol or an entry of an array, or the variation by a function at a point."""
     if not algebra.blind:
         raise Refusal("a derivative of a term that facts have simplified")
-    if (
-        by.is_integer
-        or by.kind not in (Kind.APPLY, Kind.VARIABLE)
-        or (by.kind is Kind.APPLY and any(by.head[1]))
-    ):
+    if by.is_integer or by.kind not in (Kind.APPLY, Kind.VARIABLE) or (by.kind is Kind.APPLY and any(by.head[1])):
         raise Refusal("a derivative by something other than a real variable")
     if by.kind is Kind.VARIABLE:
         return _chain(algebra, poly, by, lambda atom: ONE if atom == by else None)
@@ -51,9 +47,7 @@ def derivative(algebra: Algebra, poly: Poly, by: Atom) -> Poly:
     def entry(atom: Atom) -> Poly | None:
         if atom.kind is not Kind.APPLY or atom.head[0] != name:
             return None
-        if atom != by and not (
-            discrete and atom.head == by.head and all(arg.is_integer for arg in atom.args)
-        ):
+        if atom != by and not (discrete and atom.head == by.head and all(arg.is_integer for arg in atom.args)):
             raise Refusal("a derivative by a function that also appears at another point")
         return multiply(powers.delta(algebra, mine - its) for mine, its in zip(atom.args, by.args))
 
@@ -101,9 +95,7 @@ def _chain(algebra: Algebra, poly: Poly, source: Any, special: Special) -> Poly:
             if slopes.get(atom):
                 if exponent.denominator > 1 and atom.kind is not Kind.EXP:
                     algebra.need(Fact(atom.content, NONZERO))
-                parts.append(
-                    product(dict(monomial) | {atom: exponent - 1}, coefficient * exponent) * slopes[atom]
-                )
+                parts.append(product(dict(monomial) | {atom: exponent - 1}, coefficient * exponent) * slopes[atom])
     return add(parts)
 
 
@@ -123,17 +115,13 @@ def _of_atom(algebra: Algebra, atom: Atom, d: Callable[[Poly], Poly]) -> Poly:
             name, orders = atom.head
             parts = []
             for at in (at for at, slope in enumerate(slopes) if slope):
-                partial = Atom(
-                    Kind.APPLY, (name, (*orders[:at], orders[at] + 1, *orders[at + 1 :])), *atom.args
-                )
+                partial = Atom(Kind.APPLY, (name, (*orders[:at], orders[at] + 1, *orders[at + 1 :])), *atom.args)
                 algebra.need(Proviso(Property.SMOOTH, (partial.poly,)))
                 parts.append(partial.poly * slopes[at])
             return add(parts)
         case Kind.POWER if slopes[1]:
             algebra.need(Fact(inner, POSITIVE))
-            rate = slopes[1] * powers.log(algebra, inner) + atom.args[1] * slopes[0] * powers.inverse(
-                algebra, inner
-            )
+            rate = slopes[1] * powers.log(algebra, inner) + atom.args[1] * slopes[0] * powers.inverse(algebra, inner)
             return atom.poly * rate
         case Kind.POWER:
             algebra.need(Proviso(Property.POWER, (inner, atom.args[1] - ONE)))
@@ -168,9 +156,7 @@ def _variation(algebra: Algebra, poly: Poly, by: Atom, handled: list[Atom]) -> P
     def special(atom: Atom) -> Poly | None:
         if atom.kind is Kind.APPLY and atom.head[0] == name:
             if atom not in handled:
-                raise Refusal(
-                    "a variation by a function that appears outside its integral, or differentiated"
-                )
+                raise Refusal("a variation by a function that appears outside its integral, or differentiated")
             return ZERO
         if atom.kind is not Kind.TOTAL:
             return None
@@ -183,7 +169,7 @@ def _variation(algebra: Algebra, poly: Poly, by: Atom, handled: list[Atom]) -> P
         for point, use in zip(points, uses):
             if slope := _pointwise(algebra, body, use):
                 for v, value in zip(point, by.args):
-                    algebra.need(*(Fact(gap, POSITIVE) for gap in gaps(*v.args, value)))
+                    algebra.need(*(Fact(gap, POSITIVE) for gap in gaps(v.args, value)))
                 slope = algebra.substitute(slope, dict(zip(point, by.args)))
                 result += algebra.total([v for v in bound if v not in point], slope)
         if is_limit(atom):

@@ -88,9 +88,7 @@ def _irreducibles(poly: Poly) -> tuple[Rational, list[tuple[Poly, int]]]:
     ):
         return unfactored
     rows = {
-        tuple(int(dict(monomial).get(atom, 0) * roots[atom]) for atom in atoms): fmpq(
-            *map(int, c.as_integer_ratio())
-        )
+        tuple(int(dict(monomial).get(atom, 0) * roots[atom]) for atom in atoms): fmpq(*map(int, c.as_integer_ratio()))
         for monomial, c in poly.terms.items()
     }
     unit, found = fmpq_mpoly_ctx.get(("x", len(atoms))).from_dict(rows).factor()

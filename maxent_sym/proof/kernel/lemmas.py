@@ -33,6 +33,7 @@ from maxent_sym.proof.kernel.terms import (
     Name,
     Poly,
     all_atoms,
+    like,
     symbol,
     variable,
 )
@@ -55,9 +56,7 @@ LEIBNIZ = Lemma(
 )
 CHAIN_RULE = Lemma(
     "Chain rule and Schwarz's theorem",
-    Prose(
-        "A function with continuous partial derivatives obeys the chain rule, and their order is immaterial."
-    ),
+    Prose("A function with continuous partial derivatives obeys the chain rule, and their order is immaterial."),
 )
 VANISHING = Lemma(
     "Vanishing integrand",
@@ -124,16 +123,12 @@ def vanishing(context: Context, nonnegative: Theorem, bound: Atom, zero: Theorem
     if not bound.is_integer:
         context.algebra.need(*continuity(nonnegative.poly, bound))
     lemma = None if bound.is_integer else VANISHING
-    return context._conclude(
-        Fact(nonnegative.poly, NULL), [whole, used, nonnegative], [bound.poly], lemma=lemma
-    )
+    return context._conclude(Fact(nonnegative.poly, NULL), [whole, used, nonnegative], [bound.poly], lemma=lemma)
 
 
 def least_at(function: Poly, point: Name, rival: Name) -> Schema:
     """The statement that `function` is least at the array `point`."""
-    require(
-        rival not in function.free and point.signs == rival.signs == ANY, "arrays that are not free to vary"
-    )
+    require(rival not in function.free and point.signs == rival.signs == ANY, "arrays that are not free to vary")
     require(not (point.integer or rival.integer), "arrays that are not free to vary")
     elsewhere = Algebra().substitute(function, {point: _family(lambda k: symbol(rival, k).poly)})
     return Schema((rival,), frozenset(), Fact(elsewhere - function, NONNEGATIVE))
@@ -142,9 +137,7 @@ def least_at(function: Poly, point: Name, rival: Name) -> Schema:
 def fermat(context: Context, function: Poly, entry: Atom, least: Theorem) -> Theorem:
     """Where `function` is least, its derivative by `entry` is 0."""
     point, schema = entry.head[0], least.statement
-    require(
-        isinstance(schema, Schema) and schema == least_at(function, point, *schema.names), "not a minimum"
-    )
+    require(isinstance(schema, Schema) and schema == least_at(function, point, *schema.names), "not a minimum")
     blind = Algebra()
     slope = derivative(blind, function, entry)
     context.algebra.need(*blind.needs)
@@ -169,13 +162,9 @@ def coercive(
     assumptions = lower.assumptions.union(upper.assumptions) - {sublevel}
     context = Context(map(assume, assumptions))
     varying = {point, level, forms}
-    require(
-        all(name.signs == ANY and not name.integer for name in varying), "names that are not free to vary"
-    )
+    require(all(name.signs == ANY and not name.integer for name in varying), "names that are not free to vary")
     require(all(free_in(a).isdisjoint(varying) for a in assumptions), "an assumption about what varies")
-    require(
-        outer.free.isdisjoint({point, level}) and form.body.free.isdisjoint({level, forms}), "a hidden name"
-    )
+    require(outer.free.isdisjoint({point, level}) and form.body.free.isdisjoint({level, forms}), "a hidden name")
     (index,) = lower.fact.over
     require(
         upper.fact.over == (index,) and is_finite(index),
@@ -191,12 +180,10 @@ def coercive(
     derivative(probe, outer, symbol(forms, anywhere))
     context.algebra.need(*probe.needs, *definedness(outer))  # So that it is differentiable everywhere.
     entries = (atom for atom in all_atoms(outer) if atom.kind is Kind.APPLY and atom.head[0] == forms)
-    require(all(context.algebra.within(index, *atom.args) for atom in entries), "a form outside the range")
+    require(all(context.algebra.within(index, atom.args[0]) for atom in entries), "a form outside the range")
     attained = Proviso(Property.ATTAINED, (function, symbol(point, ZERO).poly))
     theorem = context._conclude(attained, parents, lemma=COERCIVE)
-    require(
-        all(free_in(a).isdisjoint(varying) for a in theorem.assumptions), "a function that is not continuous"
-    )
+    require(all(free_in(a).isdisjoint(varying) for a in theorem.assumptions), "a function that is not continuous")
     return theorem
 
 
@@ -217,7 +204,7 @@ def implicit_function(
     blind, schema = Algebra(), definite.statement
     require(isinstance(schema, Schema) and len(schema.names) == 1, "no statement about every direction")
     assert isinstance(schema, Schema)
-    other, (direction,) = variable(*index.args, True), schema.names
+    other, (direction,) = like(index), schema.names
     gradient = derivative(blind, function, symbol(point, index.poly))
     hessian = derivative(blind, gradient, symbol(point, other.poly))
     along, across = (symbol(direction, v.poly).poly for v in (index, other))
@@ -233,9 +220,7 @@ def implicit_function(
     require(all(direction not in free_in(a) for a in zero.assumptions), "a Hessian that may be singular")
     level = context.deduce(Fact(gradient, NULL), [(ONE, context.instance(stationary, index.poly))])
     name, parameter = branch.head[0], branch.args[1].atom
-    require(
-        parameter is not None and name not in function.free and branch.args[0] == index.poly, "a bad branch"
-    )
+    require(parameter is not None and name not in function.free and branch.args[0] == index.poly, "a bad branch")
     assert parameter is not None
     derivative(blind, gradient, parameter)
     context.algebra.need(*blind.needs)
@@ -245,9 +230,7 @@ def implicit_function(
         Fact(branch.poly - symbol(point, index.poly).poly, NULL, (index,)),
         Proviso(Property.SMOOTH, (slope,), (index,)),
     )
-    through, smooth = (
-        context._conclude(c, [named, zero, level], bound=[index], lemma=IMPLICIT) for c in claims
-    )
+    through, smooth = (context._conclude(c, [named, zero, level], bound=[index], lemma=IMPLICIT) for c in claims)
     return through, smooth
 
 

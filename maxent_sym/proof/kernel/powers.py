@@ -91,9 +91,7 @@ def _magnitude(algebra: Algebra, atom: Atom, exponent: Rational) -> tuple[Atom, 
 
 def absolute(algebra: Algebra, poly: Poly) -> Poly:
     coefficient, factors = factor(algebra, poly)
-    return multiply(product(dict([_magnitude(algebra, *item)])) for item in factors.items()).scaled(
-        abs(coefficient)
-    )
+    return multiply(product(dict([_magnitude(algebra, *item)])) for item in factors.items()).scaled(abs(coefficient))
 
 
 def _raised(algebra: Algebra, atom: Atom, exponent: Poly) -> Poly:
@@ -146,11 +144,7 @@ def log(algebra: Algebra, poly: Poly) -> Poly:
         elif atom.kind is Kind.PRODUCT:
             bound, body = algebra.open(atom)
             part = algebra.total(bound, log(algebra, body))
-        elif (
-            atom.kind is Kind.GROUP
-            and (exponent.denominator > 1 or len(atom.content.terms) == 1)
-            and atom.free
-        ):
+        elif atom.kind is Kind.GROUP and (exponent.denominator > 1 or len(atom.content.terms) == 1) and atom.free:
             part = log(algebra, atom.content)
         else:
             part = Atom(Kind.LOG, None, atom.content).poly

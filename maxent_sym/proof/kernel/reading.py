@@ -91,9 +91,7 @@ class Reader:
             poly = self._term(algebra, expression, scope)
             algebra.need(*definedness(poly))
             outer = frozenset().union(*(v.free for v in scope.values()))
-            closed = (
-                algebra.quantify(need, variables_in(free_in(need) - outer)) for need in list(algebra.needs)
-            )
+            closed = (algebra.quantify(need, variables_in(free_in(need) - outer)) for need in list(algebra.needs))
             self._read[key] = Reading(poly, tuple(dict.fromkeys(closed)))
         return self._read[key]
 
@@ -143,9 +141,7 @@ class Reader:
                 return self._differentiate(algebra, expression, scope)
             case sympy.Subs() if all(v.is_Symbol and v not in self.definitions for v in expression.variables):
                 inner = {name: v for name, v in scope.items() if name not in expression.variables}
-                values = {
-                    self.name(v): part(value) for v, value in zip(expression.variables, expression.point)
-                }
+                values = {self.name(v): part(value) for v, value in zip(expression.variables, expression.point)}
                 return _at(algebra, self.read(expression.expr, inner), values)
             case sympy.KroneckerDelta() if len(expression.args) == 2:
                 return powers.delta(algebra, part(expression.args[0]) - part(expression.args[1]))
@@ -179,9 +175,7 @@ class Reader:
             function, arguments = sympy.digamma, arguments[1:]
         if function in _IN_OTHER_WORDS:
             return _at(algebra, self.read(_IN_OTHER_WORDS[function]), {self.name(_u): arguments[0]})
-        if function in (
-            known := {sympy.exp: powers.exp, sympy.Abs: powers.absolute, sympy.sign: powers.sign}
-        ):
+        if function in (known := {sympy.exp: powers.exp, sympy.Abs: powers.absolute, sympy.sign: powers.sign}):
             return known[function](algebra, arguments[0])
         if function is sympy.factorial and arguments[0].is_integer:
             algebra.need(Fact(arguments[0], NONNEGATIVE))

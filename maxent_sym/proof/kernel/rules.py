@@ -85,9 +85,7 @@ def _derived(
     if bound:
         in_use = frozenset().union(*map(free_in, assumptions), *(v.free for v in variables))
         require(bound.isdisjoint(in_use), "binding a variable about which something is assumed")
-    return Theorem(
-        statement, assumptions, variables, frozenset(lemmas).union(*(p.lemmas for p in parents)), _SEAL
-    )
+    return Theorem(statement, assumptions, variables, frozenset(lemmas).union(*(p.lemmas for p in parents)), _SEAL)
 
 
 def assume(statement: Statement) -> Theorem:
@@ -116,9 +114,7 @@ def abstract(theorem: Theorem, *names: Name) -> Theorem:
     """The theorem for all values of some names. What it assumes about them becomes its premises."""
     premises = frozenset(a for a in theorem.assumptions if not free_in(a).isdisjoint(names))
     require(not any(isinstance(premise, Schema) for premise in premises), "a schema as a premise")
-    require(
-        all(v.free.isdisjoint(names) for v in theorem.variables), "a name in the range of a free variable"
-    )
+    require(all(v.free.isdisjoint(names) for v in theorem.variables), "a name in the range of a free variable")
     return _derived(Schema(names, premises, theorem.fact), [theorem], discharged=premises)  # type: ignore[arg-type]
 
 
@@ -128,9 +124,7 @@ class Context:
     A conclusion must be defined. Where that is not evident, it becomes an assumption of the theorem.
     """
 
-    def __init__(
-        self, premises: Iterable[Theorem] = (), rewrites: Iterable[tuple[Theorem, Monomial]] = ()
-    ) -> None:
+    def __init__(self, premises: Iterable[Theorem] = (), rewrites: Iterable[tuple[Theorem, Monomial]] = ()) -> None:
         self.premises, self.rewrites = tuple(premises), tuple(rewrites)
         require(
             all(t.fact.signs == NULL and head in t.fact.poly.terms for t, head in self.rewrites),
@@ -155,12 +149,13 @@ class Context:
         if not parts:
             require(goal in self._given or algebra.holds(goal), "a goal that does not follow")
             return self._conclude(goal)
-        require(isinstance(goal, Fact) and not goal.over, "a general goal from particular parts")
-        (rest,), total = terms_of(goal), NULL
+        if not isinstance(goal, Fact) or goal.over:
+            raise Refusal("a general goal from particular parts")
+        rest, total = goal.poly, NULL
         for factor, theorem in parts:
             rest -= factor * theorem.poly
             total = signs.plus(total, signs.times(self.sign(factor), theorem.fact.signs))
-        require(signs.plus(total, self.sign(rest)) <= goal[1], "a goal that does not follow")
+        require(signs.plus(total, self.sign(rest)) <= goal.signs, "a goal that does not follow")
         return self._conclude(goal, [theorem for _, theorem in parts], [factor for factor, _ in parts])
 
     def instance(self, theorem: Theorem, *values: Poly) -> Theorem:
@@ -178,9 +173,7 @@ class Context:
         assert isinstance(schema, Schema)
         for value in values.values():
             if isinstance(value, Family):  # It must be defined whatever its arguments.
-                anywhere = {
-                    name: variable(-INFINITY, INFINITY, name.integer).poly for name in value.parameters
-                }
+                anywhere = {name: variable(-INFINITY, INFINITY, name.integer).poly for name in value.parameters}
                 value = Algebra().substitute(value.body, anywhere)
             self.algebra.need(*definedness(value))
         self.algebra.need(*(self.algebra.specialise(premise, values) for premise in schema.premises))

@@ -65,9 +65,7 @@ def of_total(algebra: Algebra, summand: Signs, variable: Atom) -> Signs:
     return times(plus(summand, summand), extent) | (extent & NULL)
 
 
-def of_factors(
-    algebra: Algebra, coefficient: Rational, factors: Monomial | tuple[tuple[Atom, Rational], ...]
-) -> Signs:
+def of_factors(algebra: Algebra, coefficient: Rational, factors: Monomial | tuple[tuple[Atom, Rational], ...]) -> Signs:
     return reduce(times, (raised(algebra.sign(a.content), e) for a, e in factors), of_number(coefficient))
 
 
@@ -87,9 +85,7 @@ def bounds(algebra: Algebra, poly: Poly) -> Iterator[Signs]:
     kinds = {a.kind for each in (poly, *(fact.poly for fact in algebra.facts)) for a in each.atoms}
     if len(poly.terms) == 2 and kinds & {Kind.EXP, Kind.LOG}:
         # The logarithm is increasing.
-        small, large = sorted(
-            (term(*item) for item in poly.terms.items()), key=lambda t: max(t.terms.values())
-        )
+        small, large = sorted((term(*item) for item in poly.terms.items()), key=lambda t: max(t.terms.values()))
         if algebra.sign(large) == algebra.sign(-small) == POSITIVE:
             yield algebra.sign(powers.log(algebra, large) - powers.log(algebra, small))
 
@@ -149,10 +145,9 @@ def _known(algebra: Algebra, monomial: Monomial) -> Iterator[tuple[Poly, Signs]]
     yield from algebra.instances(monomial)
     atom = term(monomial).atom
     if atom is not None and atom.kind is Kind.VARIABLE:
-        low, high = atom.args
         if atom.is_integer or (length := size(atom)) is None or algebra.sign(length) <= NONNEGATIVE:
             inside = NONNEGATIVE if atom.is_integer else POSITIVE
-            yield from ((gap, inside) for gap in gaps(low, high, atom.poly))
+            yield from ((gap, inside) for gap in gaps(atom.args, atom.poly))
     elif atom is not None and atom.is_integer and algebra.sign(atom.poly) == POSITIVE:
         yield atom.poly - ONE, NONNEGATIVE
 

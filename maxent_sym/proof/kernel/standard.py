@@ -59,25 +59,20 @@ def value(context: Context, v: Atom, body: Poly) -> Poly:
     require(form.base == ONE and not form.factorial, _UNKNOWN)
     order = form.s + constant(form.degree + 1)
     if not (form.a or form.b):
-        return _of_power(context, *v.args, order, not form.s and is_natural(form.degree))
+        return _of_power(context, v, order, not form.s and is_natural(form.degree))
     if v.args == (ZERO, INFINITY) and not (form.a and form.b):
         return _gamma(context, order, *((-form.a, 2) if form.a else (-form.b, 1)))
     require(form.degree in range(_MAX_DEGREE) and not form.s, _UNKNOWN)
-    return _of_exponential(context, *v.args, form)
+    return _of_exponential(context, v, form)
 
 
 def _summand(v: Atom, body: Poly) -> _Summand:
     require(list(body.terms.values()) == [1], _UNKNOWN)
-    rest, base = dict(*body.terms), ONE
+    rest, base = dict(next(iter(body.terms))), ONE
     degree, factorial = rest.pop(v, 0), rest.pop(symbol(FACTORIAL, v.poly), 0)
     parts = {(Atom(Kind.LOG, None, v.poly), 1): ZERO, (v, 1): ZERO, (v, 2): ZERO}
     for atom, exponent in rest.items():
-        if (
-            atom.kind is Kind.POWER
-            and atom.args[1] == v.poly
-            and exponent == 1
-            and v not in atom.args[0].free
-        ):
+        if atom.kind is Kind.POWER and atom.args[1] == v.poly and exponent == 1 and v not in atom.args[0].free:
             base *= atom.args[0]
             continue
         require(atom.kind is Kind.EXP, _UNKNOWN)
@@ -112,29 +107,23 @@ def _series(context: Context, v: Atom, form: _Summand) -> Poly:
     return context.algebra.substitute(result, {z.head[0]: ratio})
 
 
-def _of_power(context: Context, low: Poly, high: Poly, order: Poly, is_polynomial: bool) -> Poly:
+def _of_power(context: Context, v: Atom, order: Poly, is_polynomial: bool) -> Poly:
     """The integral of `v**(order - 1)`."""
-    algebra, sign = context.algebra, context.sign(order)
+    (low, high), algebra, sign = v.args, context.algebra, context.sign(order)
 
     def antiderivative(end: Poly) -> Poly:
         if (end == INFINITY and sign == NEGATIVE) or (end == ZERO and sign == POSITIVE):
             return ZERO
         require(end not in INFINITE and (is_polynomial or context.sign(end) == POSITIVE), _UNKNOWN)
         require(not order or sign <= NONZERO, _UNKNOWN)
-        return (
-            powers.power(algebra, end, order) * powers.inverse(algebra, order)
-            if order
-            else powers.log(algebra, end)
-        )
+        return powers.power(algebra, end, order) * powers.inverse(algebra, order) if order else powers.log(algebra, end)
 
     return antiderivative(high) - antiderivative(low)
 
 
 def _gamma(context: Context, order: Poly, rate: Poly, degree: int) -> Poly:
     """The integral of `v**(order - 1) * exp(-rate * v**degree)` over the positive reals."""
-    require(
-        context.sign(order) == context.sign(rate) == POSITIVE and abs(order.offset) <= _MAX_DEGREE, _UNKNOWN
-    )
+    require(context.sign(order) == context.sign(rate) == POSITIVE and abs(order.offset) <= _MAX_DEGREE, _UNKNOWN)
     order = order.scaled(mpq(1, degree))
     if (number := order.number) is None:
         gamma = symbol(Name(sympy.gamma), order).poly
@@ -143,9 +132,9 @@ def _gamma(context: Context, order: Poly, rate: Poly, degree: int) -> Poly:
     return (gamma * powers.power(context.algebra, rate, -order)).scaled(mpq(1, degree))
 
 
-def _of_exponential(context: Context, low: Poly, high: Poly, form: _Summand) -> Poly:
+def _of_exponential(context: Context, v: Atom, form: _Summand) -> Poly:
     """The Gaussian integral, or that of an exponential. A factor `v` is the operator `d/db`."""
-    blind, b, sign = Algebra(), symbol(Name(object())), context.sign(form.b)
+    (low, high), blind, b, sign = v.args, Algebra(), symbol(Name(object())), context.sign(form.b)
     if form.a:
         require((high, low) == INFINITE and context.sign(form.a) == NEGATIVE, _UNKNOWN)
         width = powers.inverse(blind, -form.a)

@@ -1,6 +1,6 @@
 """What a theorem can say or assume, and what it takes for a term to be defined."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from enum import Enum
 from functools import lru_cache
 from typing import Any, NamedTuple
@@ -70,7 +70,7 @@ def free_in(statement: Statement) -> frozenset[Any]:
     if isinstance(statement, Schema):
         parts = (statement.conclusion, *statement.premises)
         return frozenset().union(*map(free_in, parts)).difference(statement.names)
-    parts_free = (part.free for part in (*terms_of(statement), *statement.over))
+    parts_free = (part.free for part in (*terms_of(statement), *(v.poly for v in statement.over)))
     return frozenset().union(*parts_free).difference(statement.over)
 
 
@@ -82,8 +82,9 @@ def size(variable: Atom) -> Poly | None:
     return high - low + ONE if variable.is_integer else high - low
 
 
-def gaps(low: Poly, high: Poly, value: Poly) -> list[Poly]:
+def gaps(ends: Sequence[Poly], value: Poly) -> list[Poly]:
     """How far a value lies within each finite end of a range."""
+    low, high = ends
     return [value - low] * (low not in INFINITE) + [high - value] * (high not in INFINITE)
 
 

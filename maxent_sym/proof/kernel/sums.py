@@ -27,9 +27,11 @@ from maxent_sym.proof.kernel.terms import (
     add,
     constant,
     is_natural,
+    like,
     multiply,
     term,
     variable,
+    variables_in,
 )
 
 if TYPE_CHECKING:
@@ -47,9 +49,7 @@ def total(algebra: Algebra, bound: Atom, body: Poly) -> Poly:
             raise Refusal("a sum whose limits are reversed")
         if count <= _MAX_WRITTEN_OUT:
             return add(_at(algebra, bound, body, bound.args[0] + constant(k)) for k in range(int(count)))
-    if (
-        length is not None
-    ):  # On an infinite range, division would split a convergent term into divergent ones.
+    if length is not None:  # On an infinite range, division would split a convergent term into divergent ones.
         body = powers.divided(algebra, body, bound)
     parts = []
     for monomial, coefficient in body.terms.items():
@@ -65,9 +65,7 @@ def product_over(algebra: Algebra, bound: Atom, body: Poly) -> Poly:
     if length is None:
         raise Refusal("an infinite product")
     if length.number is not None and 0 <= length.number <= _MAX_WRITTEN_OUT:
-        return multiply(
-            _at(algebra, bound, body, bound.args[0] + constant(k)) for k in range(int(length.number))
-        )
+        return multiply(_at(algebra, bound, body, bound.args[0] + constant(k)) for k in range(int(length.number)))
     if not algebra.sign(length) <= NONZERO:
         algebra.need(*definedness(body))
     if algebra.sign(body) == POSITIVE:
@@ -77,10 +75,7 @@ def product_over(algebra: Algebra, bound: Atom, body: Poly) -> Poly:
     if len(body.terms) == 1 and body.atom is None:
         ((monomial, coefficient),) = body.terms.items()
         if all(exponent.denominator == 1 for _, exponent in monomial):
-            parts = (
-                powers.power(algebra, product_over(algebra, bound, a.content), constant(e))
-                for a, e in monomial
-            )
+            parts = (powers.power(algebra, product_over(algebra, bound, a.content), constant(e)) for a, e in monomial)
             return multiply(parts) * powers.power(algebra, constant(coefficient), length)
     (canonical,), body = _renamed(algebra, [bound], body)
     return Atom(Kind.PRODUCT, (canonical,), body).poly
@@ -154,15 +149,14 @@ def _renamed(algebra: Algebra, bound: list[Atom], body: Poly) -> tuple[tuple[Ato
         return repr((v.is_integer, v.args))
 
     bound = sorted(bound, key=span)
-    taken = {v.head[0][0] for part in (body, *bound) for v in part.free if isinstance(v, Atom)}
+    taken = {v.head[0][0] for v in variables_in(body.free.union(*(own.free for own in bound)))}
     height = 1 + max(body.height, *(v.height for v in bound))
     while height in taken:
         height += 1
-    canonical = tuple(variable(*v.args, v.is_integer, (height, at)) for at, v in enumerate(bound))
+    canonical = tuple(like(v, (height, at)) for at, v in enumerate(bound))
     orders = choices(*(permutations(alike) for _, alike in groupby(bound, span)))
     bodies = [
-        algebra.substitute(body, {old: new.poly for old, new in zip(sum(each, ()), canonical)})
-        for each in orders
+        algebra.substitute(body, {old: new.poly for old, new in zip(sum(each, ()), canonical)}) for each in orders
     ]
     return canonical, min(bodies, key=repr) if len(bodies) > 1 else bodies[0]
 
@@ -176,9 +170,7 @@ def _from_one(algebra: Algebra, bound: Atom, body: Poly) -> Poly | None:
         index = variable(first, last, True)
         return total(algebra, index, _at(algebra, bound, body, index.poly - shift))
 
-    shifts = [
-        (arg - bound.poly).number for atom in body.atoms if atom.kind is Kind.APPLY for arg in atom.args
-    ]
+    shifts = [(arg - bound.poly).number for atom in body.atoms if atom.kind is Kind.APPLY for arg in atom.args]
     if (shift := min((s for s in shifts if s is not None), default=0)) and shift.denominator == 1:
         return between(low, high, constant(shift))
     if high in INFINITE or low in INFINITE:

@@ -242,9 +242,7 @@ class Poly:
                 raise Refusal("a division by 0")
             if abs(exponent) * (max(abs(value.numerator), value.denominator).bit_length() - 1) > MAX_BITS:
                 raise Refusal("a number that is too large")
-            return constant(
-                value ** (exponent if abs(value) != 1 else exponent % 2) if value else exponent == 0
-            )
+            return constant(value ** (exponent if abs(value) != 1 else exponent % 2) if value else exponent == 0)
         if exponent < 2:
             return {0: ONE, 1: self}[exponent]
         half = self ** (exponent // 2)
@@ -272,6 +270,11 @@ def symbol(name: Name, *arguments: Poly) -> Atom:
 def variable(low: Poly, high: Poly, integer: bool, label: tuple[int, int] | None = None) -> Atom:
     """An integer from `low` to `high`, or a real strictly between them. It is fresh unless it is labelled."""
     return Atom(Kind.VARIABLE, (label or (0, next(_serial)), integer), low, high)
+
+
+def like(bound: Atom, label: tuple[int, int] | None = None) -> Atom:
+    """Another variable with the same range."""
+    return variable(bound.args[0], bound.args[1], bound.is_integer, label)
 
 
 def variables_in(free: Iterable[Any]) -> list[Atom]:
@@ -343,7 +346,7 @@ def product(powers: Mapping[Atom, Rational], coefficient: Rational = 1) -> Poly:
     expanded: list[Poly] = []
     for atom, exponent in powers.items():
         if atom.kind is Kind.GROUP and (exponent >= 1 or (exponent < 0 and not atom.args[0].atoms)):
-            expanded.append(atom.args[0] ** int(floor(exponent)))
+            expanded.append(atom.args[0] ** floor(exponent))
             exponent -= floor(exponent)
         elif atom.kind is Kind.POWER and exponent.denominator == 1:
             base, inner = atom.args

@@ -81,9 +81,7 @@ def rewriting(context: Context, equation: Theorem, preference: Preference = comp
         if bound or not poly.atoms:
             return context
         head = max(poly.terms, key=lambda monomial: (sum(e for _, e in monomial), order(monomial)))
-        return Context(
-            context.premises, [*context.rewrites, (context.deduce(Fact(poly, NULL), [(ONE, case)]), head)]
-        )
+        return Context(context.premises, [*context.rewrites, (context.deduce(Fact(poly, NULL), [(ONE, case)]), head)])
     atom, degree, coefficient = max(options, key=lambda option: (option[1] == 1, preference(option[0])))
     scale, lead = powers.inverse(algebra, coefficient), term({(atom, degree)})
     value = (coefficient * lead - poly) * scale
@@ -95,9 +93,7 @@ def rewriting(context: Context, equation: Theorem, preference: Preference = comp
     # What is known of the atom passes to its value.
     known = [context.deduce(Fact(lead, signs))] if (signs := algebra.sign(lead)) not in (ANY, NULL) else []
     if degree > 1 and algebra.sign(value) == POSITIVE:
-        known.append(
-            Context([context.deduce(Fact(lead, POSITIVE), [(ONE, solved)])]).deduce(Fact(atom.poly, NONZERO))
-        )
+        known.append(Context([context.deduce(Fact(lead, POSITIVE), [(ONE, solved)])]).deduce(Fact(atom.poly, NONZERO)))
     (head,) = lead.terms
     premises = [*context.premises, *(generalise(theorem, *bound) for theorem in known)]
     return Context(premises, [*context.rewrites, (generalise(solved, *bound), head)])
@@ -108,13 +104,7 @@ def _solvable(context: Context, poly: Poly, bound: list[Atom]) -> Iterator[tuple
     nested = {inner for atom in poly.atoms for arg in atom.args for inner in all_atoms(arg)}
     for atom in poly.atoms - nested:
         degrees = {e for monomial in poly.terms for a, e in monomial if a == atom}
-        if (
-            len(degrees) == 1
-            and min(degrees) > 0
-            and atom.free.issuperset(bound)
-            and atom.free
-            and atom not in bound
-        ):
+        if len(degrees) == 1 and min(degrees) > 0 and atom.free.issuperset(bound) and atom.free and atom not in bound:
             coefficient = coefficient_of(poly, atom, min(degrees))
             if atom.kind is not Kind.GROUP and context.algebra.sign(coefficient) <= NONZERO:
                 yield atom, min(degrees), coefficient

@@ -21,8 +21,8 @@ from maxent_sym.proof.kernel.terms import (
     Kind,
     Poly,
     add,
+    like,
     term,
-    variable,
 )
 from maxent_sym.proof.tactics.equations import coefficient_of
 from maxent_sym.proof.tactics.summands import (
@@ -63,9 +63,7 @@ def _log_sum(context: Context, bound: Sequence[Atom], pieces: Sequence[Piece], b
     ratios = [powers.exp(algebra, -logarithm) for _, logarithm in pieces]
     if balanced:
         mass = algebra.simplify(algebra.total(bound, add(weight for weight, _ in pieces)))
-        rival = algebra.simplify(
-            algebra.total(bound, add(w * ratio for (w, _), ratio in zip(pieces, ratios)))
-        )
+        rival = algebra.simplify(algebra.total(bound, add(w * ratio for (w, _), ratio in zip(pieces, ratios))))
         require(context.sign(mass) == context.sign(rival) == POSITIVE, "a tangent at 0")
         scale = mass * powers.inverse(algebra, rival)
     parts = [(weight, log_bound(context, ONE, ratio * scale)) for (weight, _), ratio in zip(pieces, ratios)]
@@ -89,9 +87,7 @@ def _logarithms(context: Context, poly: Poly, bound: Sequence[Atom]) -> Iterator
     for weight in filter(None, dict.fromkeys(weights)):
         shares = [_share(context, single, bound, weight) for single in terms(poly)]
         logarithm = add(
-            s
-            for s in shares
-            if any(a.kind is Kind.LOG and _varies(a, bound) for a in s.atoms) and len(s.atoms) == 1
+            s for s in shares if any(a.kind is Kind.LOG and _varies(a, bound) for a in s.atoms) and len(s.atoms) == 1
         )
         by_weight.append((weight, logarithm))
         yield [(weight, logarithm)]
@@ -101,8 +97,8 @@ def _logarithms(context: Context, poly: Poly, bound: Sequence[Atom]) -> Iterator
         yield by_weight
     classes: dict[Poly, Poly] = {}
     for atom, coefficient in zip(logs, whole):
-        if weight := _upright(context, coefficient):
-            classes[weight] = classes.get(weight, ZERO) + (atom.poly if weight == coefficient else -atom.poly)
+        if upright := _upright(context, coefficient):
+            classes[upright] = classes.get(upright, ZERO) + (atom.poly if upright == coefficient else -atom.poly)
     if any(len(weight.terms) > 1 for weight in classes):
         yield list(classes.items())
 
@@ -119,21 +115,14 @@ def _logarithms_of_totals(context: Context, poly: Poly, bound: Sequence[Atom]) -
     algebra = context.algebra
     for atom in sorted(poly.atoms, key=repr) if bound else ():
         total = atom.args[0].atom if atom.kind is Kind.LOG else None
-        if (
-            total
-            and total.kind is Kind.TOTAL
-            and context.sign(factor := coefficient_of(poly, atom)) == POSITIVE
-        ):
+        if total and total.kind is Kind.TOTAL and context.sign(factor := coefficient_of(poly, atom)) == POSITIVE:
             shown = gather(context, poly, bound)[0].terms
             weights = [
-                term(p for p in m if _varies(p[0], bound) and algebra.sign(p[0].content) == POSITIVE)
-                for m in shown
+                term(p for p in m if _varies(p[0], bound) and algebra.sign(p[0].content) == POSITIVE) for m in shown
             ]
             for body in sections(context, total, bound):
                 for weight in sorted(set(weights), key=repr) if context.sign(body) == POSITIVE else ():
-                    if share := quotient(
-                        context, factor * weight, algebra.simplify(algebra.total(bound, weight))
-                    ):
+                    if share := quotient(context, factor * weight, algebra.simplify(algebra.total(bound, weight))):
                         yield [(share, powers.log(algebra, weight) - powers.log(algebra, body))]
 
 
@@ -183,7 +172,7 @@ def _cauchy_schwarz(context: Context, poly: Poly, hints: Hints) -> Iterator[Plan
 
 
 def _double_sum(context: Context, v: Atom, bodies: tuple[Poly, Poly, Poly], factor: Poly) -> Theorem:
-    u = variable(v.args[0], v.args[1], v.is_integer)
+    u = like(v)
     (a, b, c), (a2, b2, c2) = bodies, (context.algebra.substitute(body, {v: u.poly}) for body in bodies)
     square = context.deduce(Fact(a * b2 + a2 * b - (c * c2).scaled(2), NONNEGATIVE))
     return combination(context, [(factor, summed(context, square, [v, u]))])
@@ -194,27 +183,21 @@ def _squares(context: Context, poly: Poly) -> Iterator[Plan]:
     for atom in sorted(poly.atoms, key=repr):
         lead, middle = coefficient_of(poly, atom, 2), coefficient_of(poly, atom)
         if middle and context.sign(lead) == POSITIVE:
-            square = (lead.scaled(2) * atom.poly + middle) ** 2 * powers.inverse(
-                context.algebra, lead.scaled(4)
-            )
+            square = (lead.scaled(2) * atom.poly + middle) ** 2 * powers.inverse(context.algebra, lead.scaled(4))
             yield partial(Context.deduce, goal=Fact(square, NONNEGATIVE))
 
 
 def _hypotheses(context: Context, poly: Poly) -> Iterator[Plan]:
     """A multiple of a known inequality that shares an atom with the goal."""
     known = [
-        case
-        for atom in sorted(poly.atoms, key=repr)
-        for case in context.algebra.instances(frozenset({(atom, 1)}))
+        case for atom in sorted(poly.atoms, key=repr) for case in context.algebra.instances(frozenset({(atom, 1)}))
     ]
     known += [(fact.poly, fact.signs) for fact in context.algebra.facts if not fact.over]
     for gap, signs in dict.fromkeys(known):
         if len(gap.terms) > 1 and signs != NONZERO and gap.atoms & poly.atoms:
             gap = gap if signs <= NONNEGATIVE else -gap
             for factor in _multiples(context, poly, gap):
-                yield partial(
-                    lambda c, k, g: combination(c, [(k, c.deduce(Fact(g, c.sign(g))))]), k=factor, g=gap
-                )
+                yield partial(lambda c, k, g: combination(c, [(k, c.deduce(Fact(g, c.sign(g))))]), k=factor, g=gap)
 
 
 def _multiples(context: Context, poly: Poly, gap: Poly) -> list[Poly]:

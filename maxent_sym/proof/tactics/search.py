@@ -73,9 +73,7 @@ class Search:
                 return
             with suppress(Refusal):
                 known = move(context)
-                rest = Fact(
-                    goal.poly - known.poly, NONNEGATIVE if known.fact.signs == POSITIVE else goal.signs
-                )
+                rest = Fact(goal.poly - known.poly, NONNEGATIVE if known.fact.signs == POSITIVE else goal.signs)
                 if plan := self._plan(context, rest, depth - 1):
                     yield _from(goal, (ONE, move), (ONE, plan))
 
@@ -86,8 +84,7 @@ class Search:
             summand, rest = gather(context, goal.poly, [v])
             bodies = [body for total in normalised(context) for body in sections(context, total, [v])]
             shares = [
-                quotient(context, b, algebra.simplify(algebra.total([v], b)))
-                for b in bodies + [ONE] * bool(size(v))
+                quotient(context, b, algebra.simplify(algebra.total([v], b))) for b in bodies + [ONE] * bool(size(v))
             ]
             for share in [ZERO] * algebra.holds(Fact(rest, goal.signs | NULL)) + list(
                 filter(None, shares if rest else ())
@@ -109,9 +106,9 @@ class Search:
     def _without_factors(self, context: Context, goal: Fact, depth: int) -> Iterator[Plan | None]:
         _, factors = powers.factor(context.algebra, goal.poly)
         positive = {atom: e for atom, e in factors.items() if context.sign(atom.content) == POSITIVE}
-        if positive and (rest := quotient(context, goal.poly, product(positive))):
-            if plan := self._plan(context, Fact(rest, goal.signs), depth):
-                yield _checked(context, _from(goal, (product(positive), plan)))
+        rest = quotient(context, goal.poly, product(positive)) if positive else None
+        if rest and (plan := self._plan(context, Fact(rest, goal.signs), depth)):
+            yield _checked(context, _from(goal, (product(positive), plan)))
 
     def _by_squaring(self, context: Context, goal: Fact, depth: int) -> Iterator[Plan | None]:
         """`a - b` has the sign of `a**2 - b**2`, if `a + b` is positive."""
@@ -151,19 +148,11 @@ def _pivots(context: Context, goal: Fact) -> list[Poly]:
     """The terms whose unknown sign keeps the goal from simplifying."""
     found: list[Poly] = []
     for atom in all_atoms(goal.poly):
-        if atom.kind in (Kind.DELTA, Kind.SIGN, Kind.POWER) or (
-            atom.kind is Kind.GROUP and atom.content.atoms
-        ):
+        if atom.kind in (Kind.DELTA, Kind.SIGN, Kind.POWER) or (atom.kind is Kind.GROUP and atom.content.atoms):
             parts = [(a.content, e) for a, e in factorise(atom.args[0])[1]]
-            found += (
-                part for part, e in parts if atom.kind is not Kind.GROUP or e % 2 == 0 or goal.signs != NULL
-            )
+            found += (part for part, e in parts if atom.kind is not Kind.GROUP or e % 2 == 0 or goal.signs != NULL)
     # An atom whose square is known, such as a spin, takes few values.
-    squared = {
-        atom.head[0] for _, head in context.rewrites for atom, e in head if e == 2 and atom.kind is Kind.APPLY
-    }
+    squared = {atom.head[0] for _, head in context.rewrites for atom, e in head if e == 2 and atom.kind is Kind.APPLY}
     found += (a.poly for a in all_atoms(goal.poly) if a.kind is Kind.APPLY and a.head[0] in squared)
     free = set(variables_in(goal.poly.free))
-    return [
-        p for p in dict.fromkeys(found) if free.issuperset(variables_in(p.free)) and len(context.sign(p)) > 1
-    ]
+    return [p for p in dict.fromkeys(found) if free.issuperset(variables_in(p.free)) and len(context.sign(p)) > 1]

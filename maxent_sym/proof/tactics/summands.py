@@ -6,7 +6,7 @@ from itertools import permutations
 from maxent_sym.proof.kernel import powers
 from maxent_sym.proof.kernel.rules import Context, Theorem
 from maxent_sym.proof.kernel.statements import definedness
-from maxent_sym.proof.kernel.terms import Atom, Kind, Poly, add, order, product, term, variable
+from maxent_sym.proof.kernel.terms import Atom, Kind, Poly, add, like, order, product, term
 
 
 def totals(poly: Poly) -> list[Atom]:
@@ -25,7 +25,7 @@ def probes(atoms: Sequence[Atom], several: bool = False) -> list[list[Atom]]:
     """A fresh variable for each range that the totals run over and, with `several`, one for each of theirs."""
     groups = [(v,) for atom in atoms for v in atom.head] + [atom.head for atom in atoms if several]
     distinct = {tuple(map(span, group)): group for group in groups}
-    return [[variable(v.args[0], v.args[1], v.is_integer) for v in group] for group in distinct.values()]
+    return [[like(v) for v in group] for group in distinct.values()]
 
 
 def sections(context: Context, total: Atom, bound: Sequence[Atom]) -> list[Poly]:

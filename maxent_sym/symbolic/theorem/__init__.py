@@ -4,14 +4,14 @@ from dataclasses import replace
 from functools import cache
 
 from maxent_sym.model.problem import Problem
-from maxent_sym.proof.kernel.lemmas import LEMMAS
-from maxent_sym.proof.verdict import Result, Status, Verdict
+from maxent_sym.proof.verdict import Result, Verdict
 from maxent_sym.symbolic.theorem.consequences import consequences
 from maxent_sym.symbolic.theorem.convexity import convexity
 from maxent_sym.symbolic.theorem.duality import duality_gap, equivalence
 from maxent_sym.symbolic.theorem.form import dual, exponential_form
 from maxent_sym.symbolic.theorem.generating import generating_function
 from maxent_sym.symbolic.theorem.instance import findings, limits_of
+from maxent_sym.symbolic.theorem.proposition import verdict_of
 from maxent_sym.symbolic.theorem.setting import INTERVAL, POINTS, Page, Setting
 
 __all__ = ["prove_for", "prove_theorem"]
@@ -25,7 +25,7 @@ def prove_theorem(*, powers: bool, prior: bool, continuous: bool) -> Verdict:
     """
     setting = Setting(powers, prior, INTERVAL if continuous else POINTS)
     *first, last = _results(setting)
-    return _verdict((*first, _generating_function(replace(setting, powers=True)), last))
+    return verdict_of((*first, _generating_function(replace(setting, powers=True)), last))
 
 
 def prove_for(problem: Problem, *, interior: bool | None = None) -> Verdict:
@@ -44,7 +44,7 @@ def prove_for(problem: Problem, *, interior: bool | None = None) -> Verdict:
     found = list(findings(problem, setting, interior))
     met = {finding.condition for finding in found if finding.holds}
     results = tuple(replace(r, conditions=tuple(c for c in r.conditions if c not in met)) for r in results)
-    return replace(_verdict(results), hint=" ".join(finding.reason for finding in found) or None)
+    return replace(verdict_of(results), hint=" ".join(finding.reason for finding in found) or None)
 
 
 @cache
@@ -64,9 +64,3 @@ def _results(setting: Setting) -> tuple[Result, ...]:
 @cache
 def _generating_function(setting: Setting) -> Result:
     return generating_function(Page(setting, setting.definitions))
-
-
-def _verdict(results: tuple[Result, ...]) -> Verdict:
-    conditions = dict.fromkeys(condition for result in results for condition in result.conditions)
-    lemmas = tuple(lemma for lemma in LEMMAS if any(lemma in result.lemmas for result in results))
-    return Verdict(Status.PROVED, tuple(conditions), lemmas, results=results)

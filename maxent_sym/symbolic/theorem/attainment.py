@@ -41,7 +41,7 @@ def attainment(model: Page) -> Attainment:
         .then(
             "<=",
             c - log(q),
-            page.say("{} and {}", p[i] <= 1, D <= c),
+            page.say("{} and {}", p[i] <= 1, c >= D),
             by=[(-1, each) for each in (at_most_one, tangent, sublevel)],
         )
     )
@@ -54,9 +54,7 @@ def attainment(model: Page) -> Attainment:
         .then("=", ceiling, page.say("{} meets the targets", w[i]), witnessed)
     )
     bounds = (
-        witnessed.deduce(
-            Fact(page.poly(ceiling / w[i] - room), NONNEGATIVE), [(page.poly(-1 / w[i]), lower.theorem)]
-        ),
+        witnessed.deduce(Fact(page.poly(ceiling / w[i] - room), NONNEGATIVE), [(page.poly(-1 / w[i]), lower.theorem)]),
         plain.deduce(Fact(page.poly(room), NONNEGATIVE), [(-ONE, upper.theorem)]),
     )
     attained = lemmas.coercive(
@@ -67,7 +65,7 @@ def attainment(model: Page) -> Attainment:
         .then("=", through_forms, "take the targets inside")
         .chain(
             page.say(
-                "It remains to show that the dual has a least value. It depends on {} only through the linear forms {}.",
+                "It remains to show that the dual has a least value. It depends on {} only through the forms {}.",
                 lam,
                 u[i],
             )

@@ -67,9 +67,7 @@ def consequences(page: Page, convexity: Convexity) -> Result:
 def _sensitivity(model: Page, convexity: Convexity) -> Part:
     setting = model.setting
     page = model.defining({H_max: setting.at(branch(j, mu[l]), setting.form.dual)})
-    page.scope = {
-        name: v for name, v in page.scope.items() if name != l
-    }  # One target varies, so `l` is fixed.
+    page.scope = {name: v for name, v in page.scope.items() if name != l}  # One target varies, so `l` is fixed.
     in_range, tangency, index = page.assume(Le(l, m)), at_tangency(page), page.scope[k]
     through, smooth = lemmas.implicit_function(
         page.knowing(in_range),
@@ -134,11 +132,7 @@ def _ranges(page: Page) -> Part:
         page.start(H_p)
         .then("=", D - over_constraints(lam[k] * (nu[k] - mu[k])), "the exponential form")
         .then("=", D + cost, "each is at that end", by=[(-1, at_ends)])
-        .chain(
-            page.say(
-                "The bound is met when each moment is at the end that its multiplier selects, {}.", slack
-            )
-        ),
+        .chain(page.say("The bound is met when each moment is at the end that its multiplier selects, {}.", slack)),
     ]
     return Part(chains, (), [nonnegative, normalised, missing, inside, active])
 
@@ -156,8 +150,7 @@ def _likelihood(model: Page) -> Part:
     setting = model.setting
     page = model.defining({ell: _data_mean(model, log(p[i]))})
     data = [
-        page.assume(equal(_data_mean(page, value), mean))
-        for value, mean in ((sympy.S.One, 1), (setting.f(), mu[k]))
+        page.assume(equal(_data_mean(page, value), mean)) for value, mean in ((sympy.S.One, 1), (setting.f(), mu[k]))
     ]
     context, seen = (
         page.rewriting(*data),
@@ -171,9 +164,7 @@ def _likelihood(model: Page) -> Part:
             "the data meet the targets",
             context,
         )
-        .chain(
-            page.say(f"Let the targets be the means under the {seen[0]}. The mean log-likelihood is", seen[1])
-        ),
+        .chain(page.say(f"Let the targets be the means under the {seen[0]}. The mean log-likelihood is", seen[1])),
         page.start(slope(ell, k))
         .then("=", mu[k] - nu[k], "the gradient is the moments", context)
         .chain(page.say("So it is greatest where the dual is least, and its equations are the triple's.")),
@@ -211,6 +202,4 @@ def _energy(model: Page) -> Part:
 
 
 def _provisos(theorem: Theorem, kind: Property) -> list[Theorem]:
-    return [
-        assume(each) for each in theorem.assumptions if isinstance(each, Proviso) and each.property is kind
-    ]
+    return [assume(each) for each in theorem.assumptions if isinstance(each, Proviso) and each.property is kind]

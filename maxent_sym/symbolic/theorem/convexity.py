@@ -4,7 +4,9 @@ from typing import NamedTuple
 
 from sympy import Ge, IndexedBase, Le, Symbol, log
 
+from maxent_sym.proof.kernel.algebra import Family
 from maxent_sym.proof.kernel.rules import Theorem, abstract, for_all
+from maxent_sym.proof.kernel.terms import Name, Poly
 from maxent_sym.proof.verdict import Chain, Result
 from maxent_sym.symbolic.formulations import Omega, i, j, k, l, lam, mu, p
 from maxent_sym.symbolic.theorem.divergence import coincide, divergence, down_to_zero, each_term_zero
@@ -104,12 +106,8 @@ def _hessian_form(page: Page, independent: Theorem) -> tuple[Theorem, Theorem, l
             page.start(form)
             .then("=", over_points(square), "the covariances")
             .then(">=", 0, "no term is negative", by=page.total(term))
-            .chain(
-                page.say("The dual has the same Hessian. In any direction {}, it gives a sum of squares.", v)
-            ),
-            level.chain(
-                page.say("If that is 0, a combination of the observables is constant on the support.")
-            ),
+            .chain(page.say("The dual has the same Hessian. In any direction {}, it gives a sum of squares.", v)),
+            level.chain(page.say("If that is 0, a combination of the observables is constant on the support.")),
             page.start(v[k])
             .then("=", 0, "independence", by=null)
             .chain(page.say("With independent observables, therefore, the Hessian is positive definite:")),
@@ -126,8 +124,7 @@ def _chord(model: Page, above: Theorem) -> tuple[Page, list[Theorem], Chain]:
     here, there = page.name(lam[k]), page.name(eta[k])
     everywhere, context = abstract(above, here, there), page.knowing(*shares)
     first, second = (
-        context.apply(everywhere, {here: page.family(zeta[k], k), there: page.family(end[k], k)})
-        for end in (lam, eta)
+        context.apply(everywhere, {here: page.family(zeta[k], k), there: page.family(end[k], k)}) for end in (lam, eta)
     )
     lines = page.start(theta * D + (1 - theta) * D_eta).then(
         ">=",
@@ -136,7 +133,7 @@ def _chord(model: Page, above: Theorem) -> tuple[Page, list[Theorem], Chain]:
         context,
         [(theta, first), (1 - theta, second)],
     )
-    return page, shares, lines.chain(page.say("So it is convex: for {} and {},", Ge(theta, 0), Le(theta, 1)))
+    return page, shares, lines.chain(page.say("So it is convex: for {} from 0 to 1,", theta))
 
 
 def _strictness(page: Page, independent: Theorem) -> tuple[Theorem, list[Chain]]:
@@ -149,12 +146,13 @@ def _strictness(page: Page, independent: Theorem) -> tuple[Theorem, list[Chain]]
         .then("=", shift, page.say("{}", equal(p[i], s[i])), by=[(-1 / p[i], term), (-1 / p[i], same)])
     )
     context = page.knowing(level.theorem)
-    values = {page.name(v[k]): page.family(eta[k] - lam[k], k), page.name(c): page.poly(shift)}
+    values: dict[Name, Poly | Family] = {
+        page.name(v[k]): page.family(eta[k] - lam[k], k),
+        page.name(c): page.poly(shift),
+    }
     null = context.instance(context.apply(independent, values), page.scope[k].poly)
     return touching, [
-        level.chain(
-            page.say("If the dual touches its tangent at {}, every term of the divergence is 0.", eta)
-        ),
+        level.chain(page.say("If the dual touches its tangent at {}, every term of the divergence is 0.", eta)),
         page.start(eta[k])
         .then("=", lam[k], "independence", by=null)
         .chain(page.say("With independent observables it touches only once, so it is strictly convex:")),

@@ -40,9 +40,7 @@ def each_term_zero(page: Page, nonnegative: Theorem, zero: Theorem, *known: Theo
     return zero
 
 
-def coincide(
-    page: Page, first: Expr, second: Expr, zero: Theorem, *known: Theorem
-) -> tuple[Theorem, Theorem]:
+def coincide(page: Page, first: Expr, second: Expr, zero: Theorem, *known: Theorem) -> tuple[Theorem, Theorem]:
     """From a divergence of 0: each term of Gibbs' inequality is 0, and the distributions are equal."""
     term = each_term_zero(page, term_bound(page, first, second, *known), zero, *known)
     return term, lemmas.log_equality(page.knowing(*known), page.poly(first), page.poly(second), term)

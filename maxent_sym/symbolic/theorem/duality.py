@@ -39,9 +39,7 @@ def duality_gap(page: Page) -> Result:
     closed = page.assume(equal(D, H_r))
     chains = [
         _gap(page, feasible).chain(
-            page.say(
-                "Let {} be any distribution that meets the targets. A point where it is 0 adds nothing.", r[i]
-            )
+            page.say("Let {} be any distribution that meets the targets. A point where it is 0 adds nothing.", r[i])
         ),
         _no_gap(page, tangency).chain(page.say("At the tangency, the exponential form closes the gap.")),
         _unique(page, closed, feasible).chain(
@@ -128,12 +126,8 @@ def equivalence(page: Page, convexity: Convexity) -> Result:
         .then("=", D, "tangency", at_solution)
         .chain(page.say("No other multipliers {} do better in the dual.", eta)),
         triple.chain(page.say("Conversely, where the dual is least, the triple holds.")),
-        tight.chain(
-            page.say("Let the dual be least at {}, and let {} be any solution of the primal.", lam, r[i])
-        ),
-        _unique(page, closed, feasible).chain(
-            page.say("So {} closes the gap, and is the exponential form.", r[i])
-        ),
+        tight.chain(page.say("Let the dual be least at {}, and let {} be any solution of the primal.", lam, r[i])),
+        _unique(page, closed, feasible).chain(page.say("So {} closes the gap, and is the exponential form.", r[i])),
     ]
     statement = page.say(
         "The multipliers {} minimise the dual if and only if they solve the triple, {}. The exponential form "

@@ -10,9 +10,7 @@ from maxent_sym.symbolic.theorem.setting import D, L, Page, equal, over_constrai
 
 def exponential_form(model: Page) -> Result:
     form = model.setting.form
-    page = Page(
-        model.setting, {L: form.lagrangian, Omega: form.partition_function}, model
-    )  # p is unknown here.
+    page = Page(model.setting, {L: form.lagrangian, Omega: form.partition_function}, model)  # p is unknown here.
     gradient, mass = Derivative(L, p[i]), over_points(p[i])
     stationary, normalised = page.assume(equal(gradient, 0)), page.assume(equal(mass, 1))
     solved, both = page.rewriting(stationary), page.rewriting(stationary, normalised)
@@ -27,9 +25,7 @@ def exponential_form(model: Page) -> Result:
         .then("=", mass, "normalisation", page.rewriting(normalised))
         .then("=", exp(lam0 - 1) * Omega, page.say("definition of {}", Omega), solved)
         .chain(page.say("The derivative in {} is 0 when the total mass is 1.", lam0)),
-        page.start(lam0)
-        .then("=", 1 - log(Omega), "take logarithms", both)
-        .chain(page.say("This fixes {}.", lam0)),
+        page.start(lam0).then("=", 1 - log(Omega), "take logarithms", both).chain(page.say("This fixes {}.", lam0)),
         page.start(p[i])
         .then("=", form.weight / Omega, page.say("substitute for {}", lam0), both)
         .chain(page.say("So it drops out of the solution.")),

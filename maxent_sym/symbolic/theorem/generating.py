@@ -36,6 +36,4 @@ def generating_function(model: Page) -> Result:
         equal(M(t), Omega_t / Omega), t, k, m, k, equal(t, 0), slope(log(Omega), k),
     )  # fmt: skip
     definitions = page.defined(M(t), Omega_t)
-    return proposition(
-        page, "generating-function", "The moment generating function", statement, chains, definitions
-    )
+    return proposition(page, "generating-function", "The moment generating function", statement, chains, definitions)

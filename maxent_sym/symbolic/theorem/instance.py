@@ -59,9 +59,7 @@ def findings(problem: Problem, setting: Setting, interior: bool | None) -> Itera
         return  # Then `mu` is a choice within the ranges, and not a given.
     if interior is not None:
         fate = "has finite multipliers" if interior else "has no finite multipliers, so that condition fails"
-        yield Finding(
-            INTERIOR if problem.is_finite else ATTAINED, interior, f"The certified solution {fate}."
-        )
+        yield Finding(INTERIOR if problem.is_finite else ATTAINED, interior, f"The certified solution {fate}.")
     elif problem.is_finite and (found := _interior(problem)) is not None:
         yield found
 
@@ -83,15 +81,11 @@ def _independence(problem: Problem) -> Finding | None:
     m, support, orders = len(problem.constraints), problem.support, problem.orders
     size = len(support) if isinstance(support, Points) else oo
     if size <= m:
-        return Finding(
-            INDEPENDENT, False, f"Independence fails: {size} points are too few for {m} observables."
-        )
+        return Finding(INDEPENDENT, False, f"Independence fails: {size} points are too few for {m} observables.")
     if _is_symbolic(support) and size != oo:
         return None  # The points may coincide.
     if orders is not None and len(set(orders)) == m and size > max(orders, default=0):
-        return Finding(
-            INDEPENDENT, True, "The powers are independent: there are more points than their degree."
-        )
+        return Finding(INDEPENDENT, True, "The powers are independent: there are more points than their degree.")
     if (m + 1) ** 2 > _MAX_ENTRIES or _is_symbolic(support):
         return None
     with precision(_BITS):
@@ -99,9 +93,7 @@ def _independence(problem: Problem) -> Finding | None:
         if _is_rational(rows) and fmpq_mat(rows).rank() <= m:
             is_whole = len(rows[0]) == size
             return (
-                Finding(INDEPENDENT, False, "Independence fails: the observables are redundant.")
-                if is_whole
-                else None
+                Finding(INDEPENDENT, False, "Independence fails: the observables are redundant.") if is_whole else None
             )
         if _is_rational(rows) or (arb_mat(rows) * arb_mat(rows).transpose()).det() > 0:
             return Finding(INDEPENDENT, True, "The observables are independent: their values have full rank.")
@@ -119,14 +111,10 @@ def _interior(problem: Problem) -> Finding | None:
             sides = {sign(value - targets[1]) for value in rows[1]}
             if sides >= {-1, 1} or sides == {0}:
                 return Finding(INTERIOR, True, "The target lies strictly within the observable's values.")
-            failure = (
-                "The target does not lie strictly within the observable's values, so that condition fails."
-            )
+            failure = "The target does not lie strictly within the observable's values, so that condition fails."
             return None if None in sides else Finding(INTERIOR, False, failure)
     if not m or (_is_rational([*rows, targets]) and _has_positive_solution(rows, targets)):
-        return Finding(
-            INTERIOR, True, "A distribution with no zero was found that meets the targets exactly."
-        )
+        return Finding(INTERIOR, True, "A distribution with no zero was found that meets the targets exactly.")
     return None
 
 
@@ -160,9 +148,7 @@ def _table(problem: Problem, count: int) -> list[list[Scalar]]:
             *(tabulate(part, constraint.observable) for constraint in part.constraints),
         ]
     sides = _sides(support)
-    points = list(
-        product(*(_inside(side, 2 * len(observables) + 2 if len(sides) == 1 else 5) for side in sides))
-    )
+    points = list(product(*(_inside(side, 2 * len(observables) + 2 if len(sides) == 1 else 5) for side in sides)))
     columns = {x: [evaluate(point[at], {})[0] for point in points] for at, x in enumerate(problem.variables)}
     return [evaluate(each, columns, len(points)) for each in (sympy.S.One, *observables)]
 

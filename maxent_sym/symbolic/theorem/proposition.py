@@ -5,9 +5,10 @@ from collections.abc import Iterable, Sequence
 from sympy import Basic
 
 from maxent_sym.proof.conditions import lemmas_of
+from maxent_sym.proof.kernel.lemmas import LEMMAS
 from maxent_sym.proof.kernel.rules import Theorem, require
 from maxent_sym.proof.kernel.statements import Property, Proviso, Statement
-from maxent_sym.proof.verdict import Chain, Condition, Prose, Result
+from maxent_sym.proof.verdict import Chain, Condition, Prose, Result, Status, Verdict
 from maxent_sym.symbolic.formulations import Omega, i, lam, mu, q
 from maxent_sym.symbolic.theorem.setting import Page, Setting
 
@@ -72,3 +73,9 @@ def proposition(
         tuple(dict.fromkeys(conditions)),
         lemmas_of(theorems),
     )
+
+
+def verdict_of(results: tuple[Result, ...]) -> Verdict:
+    conditions = dict.fromkeys(condition for result in results for condition in result.conditions)
+    lemmas = tuple(lemma for lemma in LEMMAS if any(lemma in result.lemmas for result in results))
+    return Verdict(Status.PROVED, tuple(conditions), lemmas, results=results)

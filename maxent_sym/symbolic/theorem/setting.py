@@ -125,21 +125,21 @@ class Setting:
 class Page:
     """A setting with some definitions in force, and the tools to state and prove things there."""
 
-    def __init__(
-        self, setting: Setting, definitions: Mapping[Expr, Expr], like: "Page | None" = None
-    ) -> None:
+    def __init__(self, setting: Setting, definitions: Mapping[Expr, Expr], like: "Page | None" = None) -> None:
         self.setting, self.lift = setting, setting.lift
         self.definitions = {self.lift(name): self.lift(body) for name, body in definitions.items()}
         self.reader = Reader(self.definitions, zero_log=True)
         ranges = [*setting.limits, (k, sympy.S.One, m), (l, sympy.S.One, m)]
-        self.scope = like.scope if like else {name: self._variable(name, *ends) for name, *ends in ranges}
+        own = {name: self._variable(name, *ends) for name, *ends in ranges}
+        self.scope: dict[Symbol, Atom] = like.scope if like else own
         self._contexts: dict[object, Context] = {}
         self.point = [self.scope[name] for name, _, _ in setting.limits]
         proper = (low < high for _, low, high in setting.limits if setting.is_continuous)
         self.standing = [self.assume(relation) for relation in proper if relation is not sympy.true]
 
     def _variable(self, name: Symbol, low: Expr, high: Expr) -> Atom:
-        return variable(*(self.reader.end(Algebra(), end, {}) for end in (low, high)), bool(name.is_integer))
+        first, last = (self.reader.end(Algebra(), end, {}) for end in (low, high))
+        return variable(first, last, bool(name.is_integer))
 
     def overleaf(self) -> "Page":
         """The same page with no contexts, since a context passes on the provisos of all that it has done."""
@@ -221,9 +221,7 @@ class Lines:
     ) -> "Lines":
         """The next line. The line above minus this one is the sum of the multiples `by`, and an evident rest."""
         page = self.page
-        step = Step(
-            relation, page.lift(sympy.S(expression)), Prose(reason) if isinstance(reason, str) else reason
-        )
+        step = Step(relation, page.lift(sympy.S(expression)), Prose(reason) if isinstance(reason, str) else reason)
         if isinstance(by, Theorem):
             parts = [(-ONE if (relation[0] == "<") == (-1 not in by.fact.signs) else ONE, by)]
         else:
