@@ -5,7 +5,7 @@ from flint import arb
 
 from maxent_sym.certify import finite, witness
 from maxent_sym.certify.enclosure import Enclosure, Proposal, exact_multipliers
-from maxent_sym.certify.infinite.implied import exact_mean
+from maxent_sym.certify.infinite.implied import exact_mean, is_balanced
 from maxent_sym.certify.infinite.maximiser import enclose_maximiser
 from maxent_sym.certify.infinite.mesh import NotIntegrable
 from maxent_sym.certify.infinite.setting import Setting, setting
@@ -14,12 +14,12 @@ from maxent_sym.certify.signs import sign
 from maxent_sym.certify.witness import Combination, Face
 from maxent_sym.model.evaluation import ball
 from maxent_sym.model.precision import precision
-from maxent_sym.model.problem import Problem
+from maxent_sym.model.problem import Constraint, Problem
 from maxent_sym.model.support import as_support
 
 
 def enclose_solution(problem: Problem, proposal: Proposal) -> Enclosure | None:
-    """Balls around the true solution, which is thereby shown to exist, or None if the proposal shows nothing."""
+    """Balls around the true solution, which thereby exists, or None if the proposal shows nothing."""
     face = face_of(problem, proposal)
     if face is None:
         return None
@@ -62,21 +62,17 @@ def lattice_face(problem: Problem, combination: Combination) -> Face | None:
         return None
     if not (zeros := whole_zeros(problem, polynomial)):
         return None
-    return Face(
-        witness.whole(problem.with_parts(support=as_support(zeros, {}))).problem, None, (combination,), True
-    )
+    return Face(witness.whole(problem.with_parts(support=as_support(zeros, {}))).problem, None, (combination,), True)
 
 
 def enclose_density(problem: Problem, proposal: Proposal, ready: Setting | None = None) -> Enclosure | None:
-    """Solve without the redundant and the implied constraints, then show that those hold. `ready` saves time."""
+    """Solve without the redundant and implied constraints, then show that they hold. `ready` saves time."""
     constraints, redundant = problem.constraints, dict(proposal.relations)
     kept = [k for k in range(len(constraints)) if k not in redundant and k not in proposal.implied]
     solved = finite.with_constraints(problem, kept)
     exact = {k: exact_mean(solved, constraints[k].observable) for k in proposal.implied}
     measured = [k for k, mean in exact.items() if mean is None]
-    where = (
-        ready if ready and not measured else setting(solved, [constraints[k].observable for k in measured])
-    )
+    where = ready if ready and not measured else setting(solved, [constraints[k].observable for k in measured])
     given = exact_multipliers(proposal)
     try:
         found = enclose_maximiser(where, [given[k] for k in kept], proposal.bits)
@@ -84,16 +80,12 @@ def enclose_density(problem: Problem, proposal: Proposal, ready: Setting | None 
         return None
     if found is None:
         return None
+    means = exact | {
+        k: sympy.S.Zero if is_balanced(solved, constraints[k].observable) else mean
+        for k, mean in zip(measured, found.extras, strict=True)
+    }
     with precision(proposal.bits):
-        holds = [
-            ball(constraints[k].low) < mean < ball(constraints[k].high)
-            for k, mean in zip(measured, found.extras)
-        ]
-    holds += [
-        sign(mean - constraints[k].low) >= 0 and sign(constraints[k].high - mean) >= 0
-        for k, mean in exact.items()
-        if mean is not None
-    ]
+        holds = [_meets(mean, constraints[k]) for k, mean in means.items()]
     holds += [
         is_zero(problem, relation) and finite.implies(problem, k, relation, {*kept, *proposal.implied})
         for k, relation in redundant.items()
@@ -101,3 +93,9 @@ def enclose_density(problem: Problem, proposal: Proposal, ready: Setting | None 
     multipliers = dict(zip(kept, found.enclosure.multipliers))
     everything = [multipliers.get(k, arb(0)) for k in range(len(constraints))]
     return found.enclosure._replace(multipliers=everything) if all(holds) else None
+
+
+def _meets(mean: sympy.Expr | arb, constraint: Constraint) -> bool:
+    if isinstance(mean, arb):
+        return bool(ball(constraint.low) < mean < ball(constraint.high))
+    return sign(mean - constraint.low) >= 0 and sign(constraint.high - mean) >= 0

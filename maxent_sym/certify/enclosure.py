@@ -39,7 +39,7 @@ class Enclosure(NamedTuple):
     objective: arb
     entropy: arb
     drift: arb
-    """A bound on how far the solution is from the proposal: in `ln p` at any point, if features are bounded."""
+    """How far the solution can be from the proposal: in `ln p` at any point, if features are bounded."""
     basis: Basis
     near: Neighbourhood
     probabilities: Any = None
@@ -48,7 +48,7 @@ class Enclosure(NamedTuple):
 
 
 def side_signs(problem: Problem, multipliers: Sequence[arb]) -> list[int]:
-    """Which end of each target binds: 1 for the low end or an exact target, -1 for the high, 0 for neither."""
+    """Which end of each target binds: 1 for the low or an exact target, -1 for the high, 0 for neither."""
     return [
         1 if not c.is_range or each > 0 else -1 if each < 0 else 0
         for c, each in zip(problem.constraints, multipliers, strict=True)
@@ -72,13 +72,9 @@ def enclose_dual(
     `bounds[k]` must bound `|E g_k|` everywhere between the proposal and the minimiser.
     """
     with precision(ctx.prec + basis.loss):
-        ends = (
-            c.high if side < 0 else c.low
-            for c, side in zip(problem.constraints, side_signs(problem, multipliers))
-        )
-        dual = log_partition - sum(
-            (each * ball(end) for each, end in zip(multipliers, ends) if each != 0), arb(0)
-        )
+        ends = (c.high if side < 0 else c.low for c, side in zip(problem.constraints, side_signs(problem, multipliers)))
+        terms = (each * ball(end) for each, end in zip(multipliers, ends) if not each.is_zero())
+        dual = log_partition - sum(terms, arb(0))
         moves = basis.multipliers([arb(0, error) for error in near.errors])
         # The gradient of ln Omega in the coefficients is E[g] - offsets.
         offsets = basis.image([arb(0)] * len(multipliers))

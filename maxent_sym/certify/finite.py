@@ -6,23 +6,16 @@ from dataclasses import replace
 import numpy as np
 from flint import arb
 
-from maxent_sym.certify.basis import Basis
+from maxent_sym.certify.basis import Basis, Scaled
 from maxent_sym.certify.enclosure import Enclosure, Proposal, enclose_dual, exact_multipliers, side_signs
 from maxent_sym.certify.minimum import for_bounded_features, subgradient
 from maxent_sym.certify.signs import sign
 from maxent_sym.certify.tables import basis_for, log_prior, table_for, target_box
-from maxent_sym.certify.witness import Combination, Face, narrow, signs, whole
+from maxent_sym.certify.witness import Combination, Face, signs
 from maxent_sym.model.balls import midpoint
 from maxent_sym.model.numbers import from_rational
 from maxent_sym.model.precision import precision
 from maxent_sym.model.problem import Constraint, Problem
-
-
-def face_of(problem: Problem, proposal: Proposal) -> Face | None:
-    face: Face | None = whole(problem)
-    for witness in proposal.witnesses:
-        face = face and narrow(face, witness)
-    return face
 
 
 def enclose(face: Face, proposal: Proposal, basis: Basis | None = None) -> Enclosure | None:
@@ -58,9 +51,7 @@ def with_constraints(problem: Problem, indices: Sequence[int]) -> Problem:
     return problem.with_parts(constraints=tuple(problem.constraints[k] for k in indices))
 
 
-def _enclose(
-    problem: Problem, multipliers: list[arb], basis: Basis
-) -> tuple[Enclosure, list[Constraint]] | None:
+def _enclose(problem: Problem, multipliers: list[arb], basis: Basis) -> tuple[Enclosure, list[Constraint]] | None:
     """Also returns each constraint, with its range cut down to where the solution's mean is known to lie."""
     table, log_q = table_for(problem, basis), log_prior(problem)
     exponents = table.exponents(multipliers) if log_q is None else table.exponents(multipliers) + log_q
@@ -78,9 +69,7 @@ def _enclose(
     # Moving the coefficients moves ln p by at most the oscillation of the change in the exponent.
     drift = 2 * sum((error * bound for error, bound in zip(near.errors, bounds)), arb(0))
     factor = 1 + arb(0, drift.expm1().upper())
-    enclosed, log_partition, objective = enclose_dual(
-        problem, multipliers, shift + total.log(), basis, near, bounds
-    )
+    enclosed, log_partition, objective = enclose_dual(problem, multipliers, shift + total.log(), basis, near, bounds)
     entropy = objective
     if log_q is not None:
         entropy -= probabilities @ log_q + (factor - 1) * (probabilities @ abs(log_q))
@@ -88,13 +77,12 @@ def _enclose(
     known = list(problem.constraints)
     for k, constraint in enumerate(known):
         if constraint.is_range:
+            assert isinstance(basis, Scaled)
             mean = means[k] + (factor - 1) * bounds[k]
             if lows[k] < mean < highs[k]:
                 enclosed[k] = arb(0)  # Complementary slackness.
             known[k] = _cut(constraint, enclosed[k], mean / basis.frames[k].scale + basis.frames[k].centre)
-    return Enclosure(
-        enclosed, log_partition, objective, entropy, drift, basis, near, probabilities * factor
-    ), known
+    return Enclosure(enclosed, log_partition, objective, entropy, drift, basis, near, probabilities * factor), known
 
 
 def _cut(constraint: Constraint, multiplier: arb, mean: arb) -> Constraint:
@@ -110,7 +98,7 @@ def _cut(constraint: Constraint, multiplier: arb, mean: arb) -> Constraint:
 
 
 def implies(problem: Problem, index: int, relation: Combination, solved: set[int]) -> bool:
-    """Whether a true relation puts the mean of observable `index` within its target, given the `solved` ones."""
+    """Whether a true relation and the `solved` targets put the mean of observable `index` in its target."""
     own, constraint = relation.coefficients[index], problem.constraints[index]
     involved = {k for k, coefficient in enumerate(relation.coefficients) if coefficient != 0}
     if not involved <= solved | {index} or sign(own) == 0:

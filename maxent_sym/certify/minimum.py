@@ -37,9 +37,7 @@ def subgradient(means: Array, signs: Sequence[int], lows: Sequence[arb], highs: 
     ]
 
 
-def for_bounded_features(
-    gradient: Sequence[arb], hessian: Array, bounds: Sequence[arb]
-) -> Neighbourhood | None:
+def for_bounded_features(gradient: Sequence[arb], hessian: Array, bounds: Sequence[arb]) -> Neighbourhood | None:
     """Let `H` be the covariance of features with `|g_k| <= bounds[k]`, and `gradient` a subgradient.
 
     Theorem. Put `nu >= |gradient|` and `R >= 2 max |g(x) - E g|`, both in the norm of `H^-1`. Along a line of
@@ -59,14 +57,13 @@ def for_bounded_features(
 
 
 def invert(hessian: Array) -> arb_mat | None:
-    """The inverse to a few digits, at the least precision that shows it. A covariance with one is definite."""
+    """The inverse to a few digits, at the least precision that shows it. It proves a covariance definite."""
     size, limit = len(hessian), ctx.prec
     matrix, bits = arb_mat(size, size, hessian.ravel().tolist()), 128
     while size:
         with precision(min(bits, limit)):
-            inverse = (matrix * 1).inv(
-                nonstop=True
-            )  # The product rounds the entries, which makes this quick.
+            # The product rounds the entries, which makes this quick.
+            inverse = (matrix * 1).inv(nonstop=True)
         if all(inverse[k, k] > 0 and inverse[k, k].rel_accuracy_bits() > 8 for k in range(size)):
             return inverse
         if bits >= limit:

@@ -25,8 +25,9 @@ def sign(number: Expr) -> int:
             value = ball(number)
     if value.contains(0):
         raise UndecidedError(
-            f"Cannot tell whether {quoted(number)} is 0: algebra does not show it, and {MAX_EXTRA_BITS:,} bits do "
-            "not rule it out. Write the targets and the observables in the same terms, or as rationals."
+            f"Cannot tell whether {quoted(number)} is 0: algebra does not show it, and "
+            f"{MAX_EXTRA_BITS:,} bits do not rule it out. "
+            "Write the targets and the observables in the same terms, or as rationals."
         )
     return 1 if value > 0 else -1
 
@@ -40,6 +41,4 @@ def vanishes(expression: Expr) -> bool:
         ),
     )
     numerator = sympy.expand(sympy.together(sympy.expand_log(factored)).as_numer_denom()[0])
-    return numerator == 0 or (
-        sympy.count_ops(numerator) <= _MAX_SIMPLIFIED and sympy.simplify(numerator) == 0
-    )
+    return numerator == 0 or (sympy.count_ops(numerator) <= _MAX_SIMPLIFIED and sympy.simplify(numerator) == 0)

@@ -152,9 +152,7 @@ def table_for(problem: Problem, basis: Basis) -> Table:
     if isinstance(basis, Chebyshev):
         return PowerTable(basis, _in_frame(problem, problem.variables[0], basis.frame))
     pairs = zip(problem.constraints, basis.frames, strict=True)
-    return ValueTable(
-        basis, [_in_frame(problem, c.observable, frame) for c, frame in pairs], len(problem.support)
-    )
+    return ValueTable(basis, [_in_frame(problem, c.observable, frame) for c, frame in pairs], len(problem.support))
 
 
 def _in_frame(problem: Problem, observable: Any, frame: Frame) -> list[arb]:
@@ -179,9 +177,7 @@ def target_box(problem: Problem, basis: Basis) -> tuple[list[arb], list[arb]]:
 
     with precision(ctx.prec + basis.loss):
         lows = image([each.low for each in problem.constraints])
-        return lows, lows if isinstance(basis, Chebyshev) else image(
-            [each.high for each in problem.constraints]
-        )
+        return lows, lows if isinstance(basis, Chebyshev) else image([each.high for each in problem.constraints])
 
 
 def chebyshev_series(coefficients: Sequence[arb]) -> arb_poly:

@@ -46,8 +46,7 @@ class Combination:
         """In the problem's variables. An observable that was given by its values appears as a symbol."""
         return self.constant + sympy.Add(
             *(
-                coefficient
-                * (sympy.Symbol(c.label or f"f_{k}") if isinstance(c.observable, Column) else c.observable)
+                coefficient * (sympy.Symbol(c.label or f"f_{k}") if isinstance(c.observable, Column) else c.observable)
                 for k, (coefficient, c) in enumerate(zip(self.coefficients, problem.constraints), 1)
             )
         )
@@ -63,7 +62,7 @@ def spread(values: Sequence[Any], places: Sequence[int], count: int, zero: Any) 
 
 
 class Face(NamedTuple):
-    """What is left of a problem where its prior is positive and `witnesses` vanish. The solution is the same."""
+    """What is left of a problem where its prior is positive and `witnesses` vanish: the same solution."""
 
     problem: Problem
     points: NDArray[np.intp] | None
@@ -92,9 +91,7 @@ def narrow(face: Face, witness: Combination) -> Face | None:
     if (values < 0).any() or not len(kept):
         return None
     pinned = tuple(
-        replace(c, low=(end := _best_end(coefficient, c)), high=end)
-        if c.is_range and sign(coefficient)
-        else c
+        replace(c, low=(end := _best_end(coefficient, c)), high=end) if c.is_range and sign(coefficient) else c
         for coefficient, c in zip(witness.coefficients, problem.constraints)
     )
     return Face(
@@ -110,13 +107,12 @@ def signs(problem: Problem, combination: Combination) -> NDArray[np.int8]:
     terms = combination.terms(problem)
     with precision(256):
         values = _values(problem, combination)
-        result = np.array(
-            [1 if v > 0 else -1 if v < 0 else 0 if v == 0 else 2 for v in values], dtype=np.int8
-        )
+        result = np.array([1 if v > 0 else -1 if v < 0 else 0 if v == 0 else 2 for v in values], dtype=np.int8)
     unsettled = np.flatnonzero(result == 2)
-    if len(unsettled) > 16 and _vanishes_identically(problem, combination):
+    may_vanish = len(unsettled) == np.count_nonzero(result)
+    if may_vanish and len(unsettled) > 16 and _vanishes_identically(problem, combination):
         return np.zeros_like(result)
-    for index in unsettled:
+    for index in unsettled.tolist():
         parts = (coefficient * value_at(problem, c.observable, index) for coefficient, c in terms)
         result[index] = sign(sympy.Add(combination.constant, *parts))
     return result
@@ -124,8 +120,7 @@ def signs(problem: Problem, combination: Combination) -> NDArray[np.int8]:
 
 def _values(problem: Problem, combination: Combination) -> Any:
     constant, *coefficients = (
-        rational(each) if each.is_Rational else ball(each)
-        for each in (combination.constant, *combination.coefficients)
+        rational(each) if each.is_Rational else ball(each) for each in (combination.constant, *combination.coefficients)
     )
     if problem.orders and all(isinstance(each, fmpq) for each in (constant, *coefficients)):
         points = tabulate(problem, problem.variables[0])

@@ -1,7 +1,7 @@
 """Coordinates in which the integrand is analytic: a chart `v -> x` for each stretch of the support.
 
-A singular end or a heavy tail is moved to `v = oo` by an exponential chart, which turns powers of the distance
-into exponentials in `v`. Where charts meet, and their scales, affect only speed.
+A singular end or a heavy tail is moved to `v = oo` by an exponential chart, which turns powers of the
+distance into exponentials in `v`. Where charts meet, and their scales, affect only speed.
 """
 
 import math
@@ -13,16 +13,19 @@ from flint import acb, arb, fmpq
 from sympy import Expr, Rational, S, Symbol, exp, log, oo
 
 from maxent_sym.certify.infinite.growth import Expansion, Tail, TooEarly, UnknownGrowth, add, scaled
-from maxent_sym.certify.infinite.pieces import Piece, elementary, logarithm, pieces
+from maxent_sym.certify.infinite.pieces import Piece, between_zeros, elementary, logarithm, pieces
 from maxent_sym.certify.infinite.taylor import NotAnalytic, expand
 from maxent_sym.certify.signs import sign
+from maxent_sym.errors import InputError
 from maxent_sym.model.balls import log2, rounded
 from maxent_sym.model.evaluation import ball, evaluate
 from maxent_sym.model.numbers import from_rational
 from maxent_sym.model.precision import precision
 from maxent_sym.model.problem import Problem
+from maxent_sym.model.text import quoted
 
 V = sympy.Dummy("v", real=True)
+_FAR_STEPS = 1_000_003  # On a lattice, the factors of the prior take the signs that they have this far out.
 
 
 class Chart(NamedTuple):
@@ -43,7 +46,9 @@ class Chart(NamedTuple):
 
     @property
     def log_weight(self) -> Expr:
-        """The log of the prior times `|dx/dv|`."""
+        """The log of the prior times `|dx/dv|`. A sum has no such factor, however far apart its points."""
+        if self.is_lattice:
+            return self.log_prior
         return self.log_prior + log(abs(self.stretch)) + self.rate * V
 
     def points(self, v: Sequence[Any]) -> list[Any]:
@@ -87,21 +92,20 @@ def charts(problem: Problem, extras: Sequence[Expr] = ()) -> list[Chart]:
     plain = [each if _is_power(each, x) else elementary(each) for each in given]
     centre, spread = typical(problem)
     if isinstance(support, sympy.Interval):
-        result = []
-        for piece in _pieces(Piece(support.start, support.end, tuple(plain)), x):
-            *functions, prior = piece.expressions
-            if prior != 0:
-                piece = piece._replace(expressions=(*functions, logarithm(prior, x, piece.inside)))
-                result += [_chart(piece, x, count, *each) for each in _coordinates(piece, x, centre, spread)]
-        return result
+        return [
+            _chart(piece, x, count, *coordinates)
+            for piece in _weighted_pieces(Piece(support.start, support.end, tuple(plain)), x)
+            for coordinates in _coordinates(piece, x, centre, spread)
+        ]
+    rays: list[tuple[Expr, Expr, int | None]]
     if support is S.Integers:
         rays = [(sympy.floor(centre) - 1, -S.One, None), (sympy.floor(centre), S.One, None)]
     else:
         rays = [(support.start, support.step, int(support.size) if support.size.is_finite else None)]
-    functions = tuple(plain[:count]), tuple(plain[count:-1])
+    observables, others, prior = tuple(plain[:count]), tuple(plain[count:-1]), plain[-1]
     return [
-        Chart(origin, step, 0, length, True, *functions, logarithm(plain[-1], x, origin + 37 * step))
-        for origin, step, length in rays
+        Chart(start, step, 0, size, True, observables, others, logarithm(prior, x, start + _FAR_STEPS * step))
+        for start, step, size in rays
     ]
 
 
@@ -110,14 +114,17 @@ def _is_power(expression: Expr, x: Symbol) -> bool:
     return bool(base == x and exponent.is_Integer and exponent > 0)
 
 
-def _pieces(whole: Piece, x: Symbol) -> Iterator[Piece]:
-    smooth = all(each.is_number or _is_power(each, x) for each in whole.expressions)
-    return iter([whole]) if smooth else pieces(whole, x)
+def _weighted_pieces(whole: Piece, x: Symbol) -> Iterator[Piece]:
+    """The pieces on which the last expression, the prior, is not 0. It is replaced by its logarithm."""
+    is_smooth = all(each.is_number or _is_power(each, x) for each in whole.expressions)
+    for piece in [whole] if is_smooth else pieces(whole, x):
+        *functions, prior = piece.expressions
+        if prior != 0:
+            for part in between_zeros(piece, prior, x):
+                yield part._replace(expressions=(*functions, logarithm(prior, x, part.inside)))
 
 
-def _coordinates(
-    piece: Piece, x: Symbol, centre: Expr, spread: Expr
-) -> Iterator[tuple[Expr, Expr, int, int | None]]:
+def _coordinates(piece: Piece, x: Symbol, centre: Expr, spread: Expr) -> Iterator[tuple[Expr, Expr, int, int | None]]:
     """The origin, stretch, rate and length of one chart for the piece, or of one on each side of a cut."""
     low, high, _ = piece
     regular = [end.is_finite and _is_regular(piece, x, end) for end in (low, high)]
@@ -150,7 +157,7 @@ def _is_regular(piece: Piece, x: Symbol, end: Expr) -> bool:
 
 
 def _wants_logarithm(expressions: Sequence[Expr], x: Symbol) -> bool:
-    """Whether a tail is better seen in `ln x`: something grows like a logarithm or a root, and nothing too fast."""
+    """Whether a tail is better seen in `ln x`: some logarithm or root grows, and nothing grows too fast."""
     roots = (power for each in expressions for power in each.atoms(sympy.Pow) if not power.exp.is_Integer)
     logs = (node for each in expressions for node in each.atoms(log, sympy.loggamma))
     if not any(node.args[0].has(x) for node in (*roots, *logs)):
@@ -167,9 +174,7 @@ def _wants_logarithm(expressions: Sequence[Expr], x: Symbol) -> bool:
     return True
 
 
-def _chart(
-    piece: Piece, x: Symbol, count: int, origin: Expr, stretch: Expr, rate: int, length: int | None
-) -> Chart:
+def _chart(piece: Piece, x: Symbol, count: int, origin: Expr, stretch: Expr, rate: int, length: int | None) -> Chart:
     far = sympy.Dummy(positive=True)  # exp(v)
 
     def without_leading_power(node: Any) -> Any:
@@ -189,19 +194,17 @@ def _chart(
             lambda n: isinstance(n, log) or (n.is_Pow and not n.exp.is_Integer), without_leading_power
         )
         moved = moved.replace(lambda n: n.is_Pow and n.exp.is_Integer and n.exp < 0, without_leading_power)
-        return sympy.expand_log(moved.xreplace({far: exp(V)}))
+        moved = sympy.expand_log(moved.xreplace({far: exp(V)}))
+        if moved.has(sympy.I):
+            raise InputError(
+                f"{quoted(expression)} is not real between {quoted(piece.low)} and {quoted(piece.high)}, "
+                "inside the support. Narrow the support, or use Abs or Piecewise."
+            )
+        return moved
 
     *functions, log_prior = map(in_chart, piece.expressions)
-    return Chart(
-        origin,
-        stretch,
-        rate,
-        length,
-        False,
-        tuple(functions[:count]),
-        tuple(functions[count:]),
-        log_prior,
-    )
+    observables, extras = tuple(functions[:count]), tuple(functions[count:])
+    return Chart(origin, stretch, rate, length, False, observables, extras, log_prior)
 
 
 def typical(problem: Problem) -> tuple[Rational, Rational]:
@@ -219,9 +222,8 @@ def typical(problem: Problem) -> tuple[Rational, Rational]:
             is_one_sided = support.inf.is_finite != support.sup.is_finite and abs(centre - anchor) > 0
             spread = abs(centre - anchor) if is_one_sided else _reach(targets, x, anchor)
         exponent = math.floor(log2(spread))
-        return from_rational(rounded(centre, exponent - 8).fmpq()), from_rational(
-            rounded(spread, exponent - 3).fmpq()
-        )
+        centre, spread = rounded(centre, exponent - 8), rounded(spread, exponent - 3)
+        return from_rational(centre.fmpq()), from_rational(spread.fmpq())
 
 
 def _reach(targets: dict[Expr, arb], x: Symbol, anchor: arb) -> arb:
@@ -237,7 +239,5 @@ def _reach(targets: dict[Expr, arb], x: Symbol, anchor: arb) -> arb:
                     v - target
                     for v in evaluate(observable, {x: [anchor + side * d for d in distances]}, len(distances))
                 ]
-                crossings += [
-                    d for d, near, far in zip(distances, gaps, gaps[1:]) if near * far < 0 or near == 0
-                ]
+                crossings += [d for d, near, far in zip(distances, gaps, gaps[1:]) if near * far < 0 or near == 0]
     return max(crossings, default=arb(1))

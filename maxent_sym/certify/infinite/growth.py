@@ -4,8 +4,8 @@ An expansion maps each scale `(b, a)` to its coefficient. The contract: at every
 expression equals the sum for some values of the coefficients within their balls. Larger scales grow faster.
 """
 
-import operator
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from functools import reduce
 from typing import Any
 
@@ -50,6 +50,12 @@ def scaled(expansion: Expansion, factor: Scalar) -> Expansion:
     return add({scale: factor * coefficient for scale, coefficient in expansion.items()})
 
 
+def hull(expansions: Sequence[Expansion]) -> Expansion:
+    """It holds any function that equals, at each `v`, one of these."""
+    scales = {scale for each in expansions for scale in each}
+    return {scale: reduce(arb.union, (arb(each.get(scale, 0)) for each in expansions)) for scale in scales}
+
+
 class Tail:
     """The arithmetic of expansions on `v >= start`, where `start >= 1`."""
 
@@ -88,12 +94,12 @@ class Tail:
         scale, coefficient = self.leading(expansion, LINEAR)
         if coefficient < 0:
             return {CONSTANT: arb(0).union((coefficient * self.value(scale)).exp())}
-        if scale == LINEAR:
+        if scale == LINEAR and coefficient.is_finite():
             return {(coefficient.upper().fmpq(), 0): arb(0.5, 0.5)}
-        raise TooEarly if expansion[scale] < 0 else UnknownGrowth
+        raise TooEarly if expansion.get(scale, 0) < 0 else UnknownGrowth
 
     def value(self, scale: Scale) -> arb:
-        """A scale of at least `v` at the start, having checked that it never again grows more slowly than `v`."""
+        """The value at the start of a scale `S` of at least `v`, once `S(v) / v` no longer falls."""
         b, a = map(arb, scale)
         if not (a >= 1 or b * self.start >= 1 - a):
             raise TooEarly
@@ -113,6 +119,8 @@ class Tail:
             return self._piecewise(node)
         if node.is_Pow:
             return self._power(node)
+        if isinstance(node, sympy.log):
+            return self._log_of(node.args[0])
         inner = self.of(node.args[0])
         if isinstance(node, sympy.exp):
             return self.exp(inner)
@@ -124,10 +132,7 @@ class Tail:
             return add(inner, {CONSTANT: arb(-0.5, 0.5)})
         if isinstance(node, sympy.Mod):
             return scaled(self.of(node.args[1]), arb(0.5, 0.5))
-        is_bounded = max(inner, default=CONSTANT) <= CONSTANT
-        if isinstance(node, sympy.log):
-            return self._of_bounded(sympy.log, inner) if is_bounded and CONSTANT in inner else self.log(inner)
-        if is_bounded:
+        if len(node.args) == 1 and max(inner, default=CONSTANT) <= CONSTANT:
             return self._of_bounded(node.func, inner)
         if node.func in _RANGES:
             return {CONSTANT: arb(0, _RANGES[node.func])}
@@ -138,6 +143,26 @@ class Tail:
             main = times(add(inner, {CONSTANT: fmpq(-1, 2)}), self.log(inner))
             return add(main, scaled(inner, -1), {CONSTANT: arb(1, 0.125)})
         raise UnknownGrowth
+
+    def _log_of(self, node: Any) -> Expansion:
+        """It returns only if the node is positive. Terms such as `exp(-v**2)` are seen through their logs."""
+        if isinstance(node, sympy.exp):
+            return self.of(node.args[0])
+        try:
+            inner = self.of(node)
+            has_limit = CONSTANT in inner and max(inner) == CONSTANT
+            return self._of_bounded(sympy.log, inner) if has_limit else self.log(inner)
+        except (TooEarly, UnknownGrowth):
+            if node.is_Add or node.is_Mul:
+                with suppress(TooEarly, UnknownGrowth):
+                    logs = [self._log_of(each) for each in node.args]
+                    return add(*logs) if node.is_Mul else self._log_of_sum(logs)
+            raise
+
+    def _log_of_sum(self, logs: list[Expansion]) -> Expansion:
+        """A sum of n positive terms lies between the largest and n times the largest."""
+        contenders = [one for one in logs if not any(self.leading(add(one, scaled(two, -1)))[1] < 0 for two in logs)]
+        return add(hull(contenders), {CONSTANT: arb(0).union(arb(len(logs)).log())})
 
     def _of_bounded(self, function: Any, inner: Expansion) -> Expansion:
         """By the mean value theorem, `f(c + s) = f(c) + s f'(somewhere between)`."""
@@ -179,11 +204,8 @@ class Tail:
             holds = self._holds(condition)
             if holds is not False:
                 possible.append(self.of(value))
-            if holds and len(possible) == 1:
-                return possible[0]
             if holds:
-                scales = reduce(operator.or_, map(set, possible))
-                return {s: reduce(arb.union, (arb(each.get(s, 0)) for each in possible)) for s in scales}
+                return possible[0] if len(possible) == 1 else hull(possible)
         raise TooEarly
 
     def _holds(self, condition: Any) -> bool | None:
@@ -193,9 +215,9 @@ class Tail:
         return truth(condition, self._holds)
 
     def log_integral(self, exponent: Expansion) -> arb | None:
-        """An upper bound on `ln` of the tail's integral of `exp(exponent)`, or None if no later start gives one.
+        """A bound on `ln` of the tail's integral of `exp(exponent)`, or None if no later start gives one.
 
-        If `exponent <= -kappa S(v)` and `S(v) / v` does not fall, then `exponent <= -kappa S(start) v / start`.
+        If `exponent <= -c S(v)` and `S(v) / v` does not fall, then `exponent <= -c S(start) v / start`.
         """
         scale, coefficient = self.leading(exponent, LINEAR)
         if not coefficient < 0:

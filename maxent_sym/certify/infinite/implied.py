@@ -24,16 +24,13 @@ def exact_mean(solved: Problem, observable: Expr) -> Expr | None:
     is_interval = isinstance(solved.support, sympy.Interval)
     if orders == {1} and low.is_finite != high.is_finite:
         end = low if low.is_finite else high
-        return _shifted(
-            end, {k: _waiting_time(given[1] - end, k, is_interval) for k in range(order + 1)}, order
-        )
+        return _shifted(end, {k: _waiting_time(given[1] - end, k, is_interval) for k in range(order + 1)}, order)
     if low.is_finite or high.is_finite:
         return None
     centre = given.get(1, S.Zero)
     if is_interval and orders in ({2}, {1, 2}):
         normal = {
-            k: 0 if k % 2 else sympy.factorial2(k - 1) * (given[2] - centre**2) ** (k // 2)
-            for k in range(order + 1)
+            k: 0 if k % 2 else sympy.factorial2(k - 1) * (given[2] - centre**2) ** (k // 2) for k in range(order + 1)
         }
         return _shifted(centre, normal, order)
     if not (is_interval or (2 * centre).is_Integer):
@@ -46,6 +43,24 @@ def exact_mean(solved: Problem, observable: Expr) -> Expr | None:
     central = {k: _shifted(-centre, given, k) for k in range(order)}
     is_symmetric = all(sign(central[k]) == 0 for k in range(1, order, 2))
     return _shifted(centre, central | {order: 0}, order) if is_symmetric else None
+
+
+def is_balanced(solved: Problem, observable: Expr) -> bool:
+    """Whether the observable is odd and the problem is its own mirror image. Its mean is then 0, if it has one."""
+    (x,), real = solved.variables, sympy.Dummy(real=True)
+
+    def has_parity(function: Expr, parity: int) -> bool:
+        return bool(function.xreplace({x: -real}) == parity * function.xreplace({x: real}))
+
+    return (
+        solved.support.inf == -solved.support.sup
+        and has_parity(observable, -1)
+        and (solved.prior is None or has_parity(solved.prior, 1))
+        and all(
+            has_parity(c.observable, 1) or (c.low == -c.high and has_parity(c.observable, -1))
+            for c in solved.constraints
+        )
+    )
 
 
 def _shifted(shift: Expr, moments: Mapping[int, Expr], order: int) -> Expr:

@@ -49,7 +49,7 @@ class Integrand:
         self._parts = [self._split(chart) for chart in setting.charts]
 
     def _split(self, chart: Chart) -> tuple[arb_poly, list[tuple[arb, Any]]]:
-        """The exponent as a polynomial in x, where that is one in v too, plus multiples of other expressions."""
+        """The exponent as a polynomial in x, if that is one in v too, plus multiples of other terms."""
         powers: dict[int, arb] = {}
         others = []
         weight = [(arb(1), term) for term in chart.log_weight.as_ordered_terms()] if self.weighted else []
@@ -71,15 +71,15 @@ class Integrand:
     def tail_exponent(self, panel: Panel) -> tuple[Tail, Expansion]:
         chart = self.setting.charts[panel.chart]
         tail, jacobian = chart.tail(self.x, panel.low)
-        terms = [
-            scaled(tail.of(f), each) for each, f in zip(self.multipliers, chart.observables) if each != 0
-        ]
+        pairs = zip(self.multipliers, chart.observables, strict=True)
+        terms = [scaled(tail.of(f), each) for each, f in pairs if not each.is_zero()]
         return tail, add(*terms, *((tail.of(chart.log_weight), jacobian) if self.weighted else ()))
 
     def log_tail(self, panel: Panel, tilt: arb) -> arb | None:
-        """A bound on the tail's integral of `(1 + G + H) exp(tilt * G)` times the integrand, or None if infinite.
+        """The log of a bound on the tail's integral of `(1 + G + H) exp(tilt * G)` times the integrand.
 
-        `G` bounds the features and `H` the extras. So it holds for any coefficients within `tilt` in the 1-norm.
+        `G` bounds the features and `H` the extras, so it holds for any coefficients within `tilt` in the
+        1-norm. None means that no tail has such a bound.
         """
         chart, basis = self.setting.charts[panel.chart], self.setting.basis
         tail, exponent = self.tail_exponent(panel)
@@ -95,17 +95,13 @@ class Integrand:
         else:
             feature = add(*map(size, chart.observables, basis.frames))
         extra = add(*(tail.size(tail.of(each)) for each in (chart.log_prior, *chart.extras)))
-        return tail.log_integral(
-            add(exponent, scaled(feature, tilt), tail.log(tail.size(add(one, feature, extra))))
-        )
+        return tail.log_integral(add(exponent, scaled(feature, tilt), tail.log(tail.size(add(one, feature, extra)))))
 
 
 class Local:
     """The exponent on one panel, as a Chebyshev series in the panel's own coordinate, plus a remainder."""
 
-    def __init__(
-        self, integrand: Integrand, panel: Panel, polynomial: arb_poly, others: list[tuple[arb, Any]]
-    ) -> None:
+    def __init__(self, integrand: Integrand, panel: Panel, polynomial: arb_poly, others: list[tuple[arb, Any]]) -> None:
         self.integrand, self.others = integrand, others
         self.chart = chart = integrand.setting.charts[panel.chart]
         self.half = arb(panel.high - panel.low) / 2
@@ -150,9 +146,7 @@ class Local:
     def on_ellipse(self, rho: arb) -> Bound:
         """On the ellipse, `|T_k| <= (rho**k + rho**-k) / 2`. At `rho = 1` it is the panel itself."""
         reach = (rho + 1 / rho) / 2
-        box = acb(
-            self.middle + arb(0, (self.half * reach).upper()), arb(0, (self.half * (rho - reach)).abs_upper())
-        )
+        box = acb(self.middle + arb(0, (self.half * reach).upper()), arb(0, (self.half * (rho - reach)).abs_upper()))
         try:
             remainder = abs(self._others(box, self.length + 1)[-1]) * reach**self.length if self.others else 0
             exponent = self.series[0] + (self.sizes(rho) + self.sizes(1 / rho)) / 2 + remainder

@@ -1,8 +1,8 @@
 """The one-point theorem on an infinite support, with the quadrature error and the tails inside the balls.
 
 On the panels the features are bounded, so the theorem in `certify.minimum` applies to the dual of the panels
-alone. The tails add to that dual's gradient a term that is small for all coefficients within `tilt`. It enters
-the theorem's bound on the slope just as the gradient does, so it is added to the gradient's radius.
+alone. The tails add to that dual's gradient a term that is small for all coefficients within `tilt`. It
+enters the theorem's bound on the slope just as the gradient does, so it is added to the gradient's radius.
 """
 
 from collections.abc import Sequence
@@ -69,16 +69,12 @@ def enclose_maximiser(setting: Setting, multipliers: Sequence[arb], bits: int) -
         )
         size = found.size * unit / total
         slack = arb(0, (drift.expm1() * size + beyond * (1 + 2 * size)).upper())
-        log_prior, *extras = (
-            (weights @ values + error) / total + slack for values in (nodes.log_prior, *nodes.extras)
-        )
+        log_prior, *extras = ((weights @ values + error) / total + slack for values in (nodes.log_prior, *nodes.extras))
         for k, constraint in enumerate(problem.constraints):
             if constraint.is_range and lows[k] < means[k] + slack < highs[k]:
                 enclosed[k] = arb(0)  # Complementary slackness.
         entropy = objective if problem.prior is None else objective - log_prior
         return Solved(
-            Enclosure(
-                enclosed, log_partition, objective, entropy, drift, basis, near, None, found.is_rigorous
-            ),
+            Enclosure(enclosed, log_partition, objective, entropy, drift, basis, near, None, found.is_rigorous),
             extras,
         )

@@ -6,6 +6,7 @@ Panels are taken in order of their upper bounds, so no peak is missed, however n
 import heapq
 import math
 from collections.abc import Iterable
+from functools import reduce
 from itertools import count
 from typing import Any, NamedTuple
 
@@ -23,6 +24,7 @@ from maxent_sym.model.text import quoted
 MAX_PANELS = 30_000
 MAX_NODES = 2_000_000
 _FARTHEST = 2**400
+_DOUBLINGS = 32
 DIRECT_SUM = 128
 _INFINITY = arb("inf")
 
@@ -36,7 +38,7 @@ class Mesh(NamedTuple):
     """In order. One of order 0 is negligible, and its whole integral counts as error."""
     tails: list[Panel]
     error: arb
-    """Bounds the rule's error over the panels, for the integrand times 1, features, their products or extras."""
+    """Bounds the rule's error on the panels, for the integrand times 1, features, products or extras."""
     beyond: arb
     """The tails' total, in the sense of `Integrand.log_tail`."""
     reach: arb
@@ -44,7 +46,7 @@ class Mesh(NamedTuple):
     size: arb
     """Bounds the integral over the panels of the integrand times the absolute value of an extra."""
     is_rigorous: bool
-    """False if some tail was only seen to be negligible over a long stretch."""
+    """False if some tail was only sampled."""
     height: float
     """Roughly the log of the integral."""
 
@@ -78,11 +80,7 @@ def is_negligible(integrand: Integrand, bits: int, tilt: arb, tail: Panel, heigh
             work.push(tail)
             for _ in range(600):
                 *_, panel, total, local = heapq.heappop(work.queue)
-                if (
-                    total < tolerance
-                    or work.height > tolerance
-                    or (local and (panel.high - panel.low) * 2**40 < 1)
-                ):
+                if total < tolerance or work.height > tolerance or (local and (panel.high - panel.low) * 2**40 < 1):
                     return bool(total < tolerance)
                 if local and local.chart.is_lattice and panel.high - panel.low == 1:
                     return False
@@ -114,7 +112,7 @@ class _Subdivision:
                 order, log_error, bound = found
                 panels.append(panel._replace(order=order))
                 bounds.append(bound.feature)
-                error += log_error.exp() if log_error.is_finite() else 0
+                error += log_error.exp()
                 size += (bound.log_size(1) + (2 * local.half).log()).exp()
             else:
                 self.split(panel, local)
@@ -145,27 +143,32 @@ class _Subdivision:
         heapq.heappush(self.queue, (-float(total), -ticket, panel, total, local))
 
     def tail(self, panel: Panel) -> arb:
+        """The log of a bound on the tail's integral. It is infinite if the tail must start later."""
         try:
             total = self.integrand.log_tail(panel, self.tilt)
         except TooEarly:
-            if panel.low > (2**24 if self.integrand.setting.charts[panel.chart].rate else _FARTHEST):
-                raise NotIntegrable from None
-            return _INFINITY
+            total = _INFINITY
         except UnknownGrowth:
-            self.is_rigorous = False
-            stretches = (Panel(panel.chart, panel.low * 2**k, panel.low * 2 ** (k + 1)) for k in range(4))
-            totals = [
-                (local := self.integrand.near(each)).real.log_size(2) + local.half.log() + 3
-                for each in stretches
-            ]
-            falling = all(later < earlier for earlier, later in zip(totals, totals[1:]))
-            return totals[0] if falling else _INFINITY
-        if total is None:
+            self.is_rigorous, total = False, self.sampled(panel)
+        farthest = 2**24 if self.integrand.setting.charts[panel.chart].rate else _FARTHEST
+        if total is None or (panel.low > farthest and not total.is_finite()):
             raise NotIntegrable
         return total
 
+    def sampled(self, tail: Panel) -> arb | None:
+        """An estimate from points at doubling distances, or None if the integrand still rises at the last."""
+        width, levels = int(self.integrand.setting.charts[tail.chart].is_lattice), []
+        for v in (tail.low * 2**k for k in range(_DOUBLINGS)):
+            level = self.integrand.near(Panel(tail.chart, v, v + width)).real.log_size(2) + arb(4 * v).log()
+            if not level.is_finite():  # Towers of exponentials outgrow even balls.
+                break
+            levels.append(level.upper())
+        if len(levels) > 1 and levels[-1] < levels[-2]:
+            return max(levels)
+        return None if len(levels) == _DOUBLINGS else _INFINITY
+
     def rule(self, panel: Panel, local: Local, total: arb, tolerance: arb) -> tuple[int, arb, Bound] | None:
-        """The order that meets the tolerance, its error and the panel's bound, or None if halves would be better."""
+        """The order that meets the tolerance, its error and the panel's bound, or None to halve it."""
         if total < tolerance:
             return 0, total, local.real
         points = int(panel.high - panel.low) if local.chart.is_lattice else math.inf
@@ -193,10 +196,8 @@ class _Subdivision:
         nodes = rule(self.integrand.setting, [panel])
         if not len(nodes.log_weights):
             return panel.order, -_INFINITY, Bound(arb(-(10**9)), arb(0), arb(0))
-        top = (nodes.table.exponents(self.integrand.multipliers) + nodes.log_weights).tolist()
-        highest = top[0].upper()
-        for each in top:
-            highest = highest.max(each.upper())
+        exponents = nodes.table.exponents(self.integrand.multipliers) + nodes.log_weights
+        highest = reduce(arb.max, exponents).upper()
         self.height = max(self.height, min(float(highest), 1e300))
         extra = largest(value for values in (nodes.log_prior, *nodes.extras) for value in values)
         return panel.order, -_INFINITY, Bound(highest, largest(nodes.table.bounds()), extra)
@@ -209,25 +210,23 @@ class _Subdivision:
             self.push(half)
 
     def check_defined(self, panel: Panel, local: Local) -> None:
-        """Refuse a function that is undefined in the middle of a panel, or unbounded on a tiny one."""
-        problem, (point,) = (
-            self.integrand.setting.problem,
-            local.chart.points([local.middle + local.half / 7]),
+        """Refuse a tiny panel on which the integrand is still not bounded, and say why."""
+        if local.chart.is_lattice or not (panel.high - panel.low) * 2**120 < max(panel.high, 1):
+            return
+        problem, extras, *_ = self.integrand.setting
+        (point,) = local.chart.points([local.middle + local.half / 7])
+        named = [*(c.observable for c in problem.constraints), *extras]
+        for function in named if problem.prior is None else [*named, problem.prior]:
+            value = arb(evaluate(function, {self.integrand.x: [point]})[0])
+            if not value.is_finite() or (function is problem.prior and value < 0):
+                raise InputError(
+                    f"{quoted(function)} is {'negative' if value < 0 else 'not a finite real number'} near "
+                    f"{float(point):.6g}, inside the support. Narrow the support, or use Piecewise."
+                )
+        raise UndecidedError(
+            f"The integrand cannot be bounded near {float(point):.6g}. If it is singular there, write the "
+            "singularity through a polynomial, as in log(Abs(x - 1/2)), so that it can be located."
         )
-        is_tiny = (panel.high - panel.low) * 2**120 < max(panel.high, 1)
-        if is_tiny and not local.chart.is_lattice:
-            named = [c.observable for c in problem.constraints] + [*self.integrand.setting.extras]
-            for function in (*named, *([] if problem.prior is None else [problem.prior])):
-                value = arb(evaluate(function, {self.integrand.x: [point]})[0])
-                if not value.is_finite() or (function is problem.prior and value < 0):
-                    raise InputError(
-                        f"{quoted(function)} is {'negative' if value < 0 else 'not a finite real number'} near "
-                        f"{float(point):.6g}, inside the support. Narrow the support, or use Piecewise."
-                    )
-            raise UndecidedError(
-                f"The integrand cannot be bounded near {float(point):.6g}. If it is singular there, "
-                "write the singularity through a polynomial, as in log(Abs(x - 1/2)), so that it can be located."
-            )
 
 
 def _round_up(order: Any) -> int:

@@ -3,6 +3,7 @@
 A kink that is missed here is still handled rigorously, by bisection, only more slowly.
 """
 
+import math
 from collections.abc import Iterator
 from functools import reduce
 from typing import Any, NamedTuple
@@ -13,7 +14,7 @@ from sympy.core.relational import Relational
 
 from maxent_sym.certify.signs import sign
 from maxent_sym.errors import InputError
-from maxent_sym.model.evaluation import ball
+from maxent_sym.model.evaluation import evaluate
 from maxent_sym.model.precision import precision
 from maxent_sym.model.text import quoted
 
@@ -45,9 +46,10 @@ _REWRITES: dict[Any, Any] = {
     sympy.sinh: lambda u: (exp(u) - exp(-u)) / 2,
     sympy.cosh: lambda u: (exp(u) + exp(-u)) / 2,
     sympy.tanh: lambda u: 1 - 2 / (exp(2 * u) + 1),
+    sympy.coth: lambda u: 1 + 2 / (exp(2 * u) - 1),
     sympy.asin: lambda u: 2 * atan(u / (1 + sqrt(1 - u**2))),
     sympy.acos: lambda u: sympy.pi / 2 - 2 * atan(u / (1 + sqrt(1 - u**2))),
-    sympy.asinh: lambda u: log(u + sqrt(u**2 + 1)),
+    sympy.asinh: lambda u: Piecewise((log(sqrt(u**2 + 1) + u), u > 0), (-log(sqrt(u**2 + 1) - u), True)),
     sympy.acosh: lambda u: log(u + sqrt(u**2 - 1)),
     sympy.atanh: lambda u: (log(1 + u) - log(1 - u)) / 2,
     sympy.erfc: lambda u: 1 - sympy.erf(u),
@@ -58,7 +60,7 @@ _REWRITES: dict[Any, Any] = {
 
 
 def elementary(expression: Expr) -> Expr:
-    """The expression in the few functions that `taylor` and `growth` know. Gamma needs a positive argument."""
+    """The expression in the few functions that `taylor` and `growth` know. Gamma needs `u > 0`."""
     return expression.replace(
         lambda node: node.func in _REWRITES and not node.is_number,
         lambda node: _REWRITES[node.func](*node.args),
@@ -66,7 +68,7 @@ def elementary(expression: Expr) -> Expr:
 
 
 def pieces(whole: Piece, x: Symbol) -> Iterator[Piece]:
-    """In increasing order. On each piece the expressions agree with the given ones, except perhaps at its ends."""
+    """In increasing order. Inside each piece, the expressions agree with the given ones."""
     cuts: list[Expr] = []
 
     def resolve(node: Any) -> Any:
@@ -90,6 +92,14 @@ def pieces(whole: Piece, x: Symbol) -> Iterator[Piece]:
     yield from pieces(Piece(cut, whole.high, resolved), x)
 
 
+def between_zeros(whole: Piece, product: Expr, x: Symbol) -> list[Piece]:
+    """The piece, cut wherever a rational factor of the product vanishes."""
+    bases = (factor.as_base_exp()[0] for factor in sympy.Mul.make_args(product))
+    kinks = tuple(Abs(base, evaluate=False) for base in bases if base.has(x))
+    parts = pieces(whole._replace(expressions=kinks), x)
+    return [part._replace(expressions=whole.expressions) for part in parts]
+
+
 def _switch(node: Any) -> Expr | None:
     """What must not vanish for the node to be analytic."""
     if isinstance(node, Relational):
@@ -101,9 +111,7 @@ def _switch(node: Any) -> Expr | None:
 
 def _real_roots(switch: Expr, x: Symbol) -> list[Expr] | None:
     """All real zeros and poles of a rational function, if they can be written exactly."""
-    if not switch.is_rational_function(x) or any(
-        abs(p.exp) > _MAX_DEGREE for p in switch.atoms(sympy.Pow) if p.has(x)
-    ):
+    if not switch.is_rational_function(x) or any(abs(p.exp) > _MAX_DEGREE for p in switch.atoms(sympy.Pow) if p.has(x)):
         return None
     roots = []
     for part in sympy.together(switch).as_numer_denom():
@@ -123,21 +131,30 @@ def _real_roots(switch: Expr, x: Symbol) -> list[Expr] | None:
 
 
 def logarithm(prior: Expr, x: Symbol, inside: Expr) -> Expr:
-    """`ln prior` as a sum, so that no factor overflows. A factor that changes sign makes it undefined."""
+    """`ln prior` as a sum, so that no factor overflows.
 
-    def log_of_size(factor: Expr) -> Expr:
+    Each factor is taken with the sign that it has at `inside`. So wherever the sum is defined, it is right.
+    """
+
+    def refuse(fault: str) -> InputError:
+        return InputError(f"The prior {quoted(prior)} is {fault} at {quoted(inside)}. It must be 0 or more.")
+
+    def sign_and_log(factor: Expr) -> tuple[int, Expr]:
         if isinstance(factor, exp):
-            return factor.args[0]
+            return 1, factor.args[0]
         if factor.is_Mul:
-            return sympy.Add(*map(log_of_size, factor.args))
+            sides, logs = zip(*map(sign_and_log, factor.args))
+            return math.prod(sides), sympy.Add(*logs)
         if factor.is_Pow:
-            return factor.exp * log_of_size(factor.base)
-        return log(-factor if is_negative(factor) else factor)
-
-    def is_negative(value: Expr) -> bool:
+            side, size = sign_and_log(factor.base)
+            if side < 0 and not factor.exp.is_Integer:
+                raise refuse("a power of a negative number")
+            return 1 if factor.exp.is_even else side, factor.exp * size
         with precision(128):
-            return bool(ball(value.subs(x, inside)) < 0)
+            side = -1 if evaluate(factor, {x: evaluate(inside, {})})[0] < 0 else 1
+        return side, log(side * factor)
 
-    if is_negative(prior):
-        raise InputError(f"The prior {quoted(prior)} is negative at {quoted(inside)}. It must be 0 or more.")
-    return log_of_size(prior)
+    side, size = sign_and_log(prior)
+    if side < 0:
+        raise refuse("negative")
+    return size

@@ -75,18 +75,14 @@ def _basis(problem: Problem, atlas: list[Chart]) -> Basis:
         where = {V: v, problem.variables[0]: chart.points(v)}
         for values, observable in zip(samples, chart.observables):
             values += [each for each in balls(evaluate(observable, where, len(v))) if each.is_finite()]
-    targets = [
-        [ball(end) for end in (c.low, c.high) if end.is_finite][:1] or [arb(0)] for c in problem.constraints
-    ]
+    targets = [[ball(end) for end in (c.low, c.high) if end.is_finite][:1] or [arb(0)] for c in problem.constraints]
     reaches = [largest(each - target for each in values) for values, (target,) in zip(samples, targets)]
-    return Scaled(
-        tuple(Frame.around(target - reach, target + reach) for (target,), reach in zip(targets, reaches))
-    )
+    return Scaled(tuple(Frame.around(target - reach, target + reach) for (target,), reach in zip(targets, reaches)))
 
 
 def rule(where: Setting, panels: Sequence[Panel]) -> Rule:
     """The nodes of these panels, as balls at the working precision."""
-    problem, basis = where.problem, where.basis
+    basis = where.basis
     frames = [basis.frame] if isinstance(basis, Chebyshev) else list(basis.frames)
     columns: list[list[Any]] = [[] for _ in range(2 + len(frames) + len(where.extras))]
     with precision(ctx.prec + 8 + math.ceil(max((frame.remoteness for frame in frames), default=0))):
@@ -96,11 +92,7 @@ def rule(where: Setting, panels: Sequence[Panel]) -> Rule:
                     column += values
         log_weights, log_prior, *rest = (objects(map(arb, column)) for column in columns)
         rows = [((values - frame.centre) * frame.scale).tolist() for frame, values in zip(frames, rest)]
-    table = (
-        PowerTable(basis, rows[0])
-        if isinstance(basis, Chebyshev)
-        else ValueTable(basis, rows, len(log_prior))
-    )
+    table = PowerTable(basis, rows[0]) if isinstance(basis, Chebyshev) else ValueTable(basis, rows, len(log_prior))
     return Rule(table, log_weights, log_prior, rest[len(frames) :])
 
 
@@ -109,8 +101,8 @@ def _columns(where: Setting, panel: Panel) -> list[list[Any]]:
     problem, chart, x = where.problem, where.charts[panel.chart], where.problem.variables[0]
     in_powers = isinstance(where.basis, Chebyshev)
     if chart.is_lattice and panel.order >= panel.high - panel.low:
-        ends = (int(chart.origin + chart.stretch * int(end)) for end in (panel.low, panel.high))
-        part = problem.with_parts(support=as_support(range(*ends, int(chart.stretch)), {}))
+        start, stop = (int(chart.origin + chart.stretch * int(end)) for end in (panel.low, panel.high))
+        part = problem.with_parts(support=as_support(range(start, stop, int(chart.stretch)), {}))
         functions = [x] if in_powers else [c.observable for c in problem.constraints]
         if problem.prior is not None:
             weights = tabulate(part, problem.prior)
@@ -156,7 +148,7 @@ def _gauss(order: int, bits: int) -> tuple[Array, Array]:
 
 
 def _lattice_rule(order: int, count: int) -> tuple[Array, Array]:
-    """Weights on the Gauss nodes that sum polynomials of degree below `order` over `count` midpoints of [-1, 1].
+    """Weights on the Gauss nodes that sum any polynomial of degree below `order` over `count` midpoints.
 
     The sum of each Legendre polynomial is exact by Euler and Maclaurin. A weight that is not positive has no
     logarithm, which fails the certificate: the panel's error bound assumes positive weights.
@@ -171,15 +163,13 @@ def _lattice_rule(order: int, count: int) -> tuple[Array, Array]:
 
 @lru_cache(64)
 def _euler_maclaurin(order: int, bits: int) -> tuple[Array, arb_mat]:
-    """The factors of `step**(2r)` in the midpoint formula, and the relative change that each makes to each weight.
+    """The factors of `step**(2r)` in the midpoint formula, and their relative effects on each weight.
 
     Term r weighs derivative `2r - 1` at the ends. By parity only even Legendre polynomials contribute.
     """
     terms, degrees = range(1, order // 2 + 1), range(0, order, 2)
     with precision(bits + 2 * order):
-        factors = objects(
-            2 * arb.bernoulli(2 * r) * (arb((1, 1 - 2 * r)) - 1) / arb.fac_ui(2 * r) for r in terms
-        )
+        factors = objects(2 * arb.bernoulli(2 * r) * (arb((1, 1 - 2 * r)) - 1) / arb.fac_ui(2 * r) for r in terms)
         at_one = [
             [arb((math.comb(k + j, j) * math.perm(k, j), -j)) * (k + 0.5) for k in degrees]
             for j in (2 * r - 1 for r in terms)

@@ -1,8 +1,8 @@
 """Taylor coefficients of an expression, enclosed over a complex box.
 
 The contract: if the result is finite, the expression is analytic on the box, or at least its real values
-continue analytically to it, and each coefficient encloses that derivative over `k!` throughout the box. With a
-single coefficient on a real box only the values are claimed, so a kink or a jump is allowed.
+continue analytically to it, and each coefficient encloses that derivative over `k!` throughout the box. With
+a single coefficient on a real box only the values are claimed, so a kink or a jump is allowed.
 """
 
 import operator
@@ -29,7 +29,7 @@ class NotAnalytic(Exception):
 
 
 def expand(expressions: Any, values: Mapping[Symbol, list[acb]], length: int) -> list[acb_series]:
-    """Each expression's first `length` coefficients, given those of its symbols. Call it under `precision`."""
+    """Each expression's first `length` coefficients, from those of its symbols. Call under `precision`."""
     found, ctx.cap = ctx.cap, length
     try:
         known: dict[Any, Any] = {symbol: acb_series(terms, prec=length) for symbol, terms in values.items()}
@@ -115,9 +115,7 @@ class _Walk:
             if holds is not False:
                 possible.append(self.series(value))
             if holds:
-                return (
-                    possible[0] if len(possible) == 1 else self._either([each[0].real for each in possible])
-                )
+                return possible[0] if len(possible) == 1 else self._either([each[0].real for each in possible])
         raise NotAnalytic
 
     def _holds(self, condition: Any) -> bool | None:

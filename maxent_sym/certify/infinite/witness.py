@@ -1,4 +1,7 @@
-"""Whether a combination of the observables is never negative on an infinite support."""
+"""Whether a combination of the observables is never negative on an infinite support.
+
+On an interval, the value at a jump is ignored, as every density ignores it.
+"""
 
 import heapq
 import math
@@ -115,11 +118,7 @@ def _is_positive(problem: Problem, combination: Combination) -> bool:
             if bound < constant:
                 continue
             width = panel.low if panel.high is None else panel.high - panel.low
-            if (
-                next(tickets) > _MAX_PANELS
-                or not 2**-80 < float(width) < 2**80
-                or (is_lattice and width == 1)
-            ):
+            if next(tickets) > _MAX_PANELS or not 2**-80 < float(width) < 2**80 or (is_lattice and width == 1):
                 return False
             for half in halves(panel, is_lattice):
                 heapq.heappush(queue, (-float(bound), next(tickets), half))
@@ -129,6 +128,4 @@ def _is_positive(problem: Problem, combination: Combination) -> bool:
 def combination_of(problem: Problem, polynomial: fmpq_poly) -> Combination:
     """The polynomial in terms of the problem's powers."""
     assert problem.orders
-    return Combination(
-        from_rational(polynomial[0]), tuple(from_rational(polynomial[k]) for k in problem.orders)
-    )
+    return Combination(from_rational(polynomial[0]), tuple(from_rational(polynomial[k]) for k in problem.orders))
