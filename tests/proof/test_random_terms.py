@@ -119,7 +119,7 @@ class Terms:
         low, high = pick(
             [(1, n)] * 5
             + [(1, m)] * 3
-            + [(0, n), (2, m), (1, m - 1), (1, n + 1), (1, 2), (m, m + n)]
+            + [(0, n), (0, n - 1), (2, m), (1, m - 1), (1, n + 1), (1, 2), (m, m + n)]
             + [(1, b) for b in bound if b != index]
         )
         body = part((*bound, index))
