@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from flint import arb, arb_mat, fmpq, fmpq_mpoly_ctx
@@ -48,7 +48,7 @@ class Columns(NamedTuple):
         others = [key for key in keys if not isinstance(key, tuple)]
         images = {other: {other: 1} for other in others}
         for key in keys.keys() - set(others):
-            product = math.prod(base**power for base, power in zip(x, key))
+            product: Any = math.prod(map(pow, x, key), start=ring.constant(1))
             images[key] = {tuple(map(int, powers)): each for powers, each in product.terms()}
         monomials = sorted({span.unit(), *(key for each in images.values() for key in each)} - set(others))
         places = {key: place for place, key in enumerate([*monomials, *others])}

@@ -1,6 +1,7 @@
 """Where a rule on a box is centred, and how it is scaled and sheared. The choice affects only speed."""
 
-from itertools import combinations_with_replacement
+from itertools import combinations, combinations_with_replacement, pairwise
+from typing import Any
 
 import numpy as np
 import sympy
@@ -8,7 +9,7 @@ from flint import arb
 from sympy import Expr
 
 from maxent_sym.certify.signs import sign
-from maxent_sym.model.evaluation import ball
+from maxent_sym.model.evaluation import ball, evaluate
 from maxent_sym.model.precision import precision
 from maxent_sym.model.tabulation import Floats
 from maxent_sym.numeric.arithmetic import Array
@@ -16,6 +17,7 @@ from maxent_sym.numeric.box_rule import Nodes, Whitening
 from maxent_sym.numeric.box_terms import Span
 
 _BITS = 2048
+_DISTANCES = [arb((3, 2 * k)) for k in range(-64, 65)]
 _EXPLAINED = 0.3
 """An axis is sheared if the earlier ones explain this share of its variance. A needless shear harms heavy tails."""
 
@@ -24,9 +26,10 @@ def first_whitening(span: Span) -> Whitening:
     """From the means and covariances that the targets give, and otherwise from the box."""
     size = len(span.problem.variables)
     with precision(_BITS):
-        centres, scales = zip(*(_place(span, j) for j in range(size)))
+        centres, guesses = zip(*(_place(span, j) for j in range(size)))
+        scales = [_crossing(span, centres, j) if each is None else each for j, each in enumerate(guesses)]
         correlation = np.identity(size, dtype=object) * arb(1)
-        for j, k in zip(*np.tril_indices(size, -1)):
+        for j, k in combinations(range(size), 2):
             means = [span.mean(span.unit(*each)) for each in ((j, k), (j, j), (k, k))]
             if None not in means:
                 covariance = ball(means[0] - centres[j] * centres[k])
@@ -41,23 +44,40 @@ def is_known(span: Span) -> bool:
     return all(span.mean(span.unit(*each)) is not None for each in products)
 
 
-def _place(span: Span, j: int) -> tuple[Expr, arb]:
+def _place(span: Span, j: int) -> tuple[Any, arb | None]:
+    """A centre for one axis, and a scale if its moments or its ends suggest one."""
     side = span.problem.support.sets[j]
     ends = [end for end in (side.start, side.end) if end.is_finite]
 
     def is_inside(value: Expr | None) -> bool:
         return value is not None and sign(value - side.start) > 0 and sign(side.end - value) > 0
 
+    centre: Any
     mean, square = (span.rough_mean(span.unit(*[j] * order)) for order in (1, 2))
     if is_inside(mean):
-        centre, scale = mean, min((abs(ball(mean - end)) for end in ends), default=arb(1))
+        centre, scale = mean, min((abs(ball(mean - end)) for end in ends), default=None)
     elif len(ends) == 2 and not (square is not None and side.contains(0) == sympy.true):
         return (side.start + side.end) / 2, ball(side.end - side.start) / 4
     else:
-        centre, scale = sympy.S.Zero if is_inside(sympy.S.Zero) else min(ends, key=abs), arb(1)
+        centre, scale = sympy.S.Zero if is_inside(sympy.S.Zero) else min(ends, key=abs), None
     if square is not None and (variance := ball(square - centre**2)) > 0:
         scale = variance.sqrt()
-    return centre, scale.min(ball(side.end - side.start)) if len(ends) == 2 else scale
+    return centre, scale.min(ball(side.end - side.start)) if scale is not None and len(ends) == 2 else scale
+
+
+def _crossing(span: Span, centres: tuple[Expr, ...], j: int) -> arb:
+    """How far one must go from the centre, along an axis, until each observable that can has passed its target."""
+    problem, found = span.problem, []
+    variable, side = problem.variables[j], problem.support.sets[j]
+    with precision(256):
+        for turn in (turn for turn, end in ((-1, side.start), (1, side.end)) if end.is_infinite):
+            at = {x: [ball(centre)] * len(_DISTANCES) for x, centre in zip(problem.variables, centres)}
+            at[variable] = [centre + turn * each for centre, each in zip(at[variable], _DISTANCES)]
+            for each in (each for each in problem.constraints if variable in each.observable.free_symbols):
+                target = ball(each.low if each.high.is_infinite else each.high)
+                gaps = [value - target for value in evaluate(each.observable, at, len(_DISTANCES))]
+                found += [d for d, (near, far) in zip(_DISTANCES, pairwise(gaps)) if near * far < 0][:1]
+    return max(found, default=arb(1))
 
 
 def _shear(correlation: Array) -> Floats:
@@ -81,7 +101,7 @@ def _shear(correlation: Array) -> Floats:
 def moved_whitening(
     old: Whitening, nodes: Nodes, probabilities: Floats, pressed: Array, growth: float
 ) -> Whitening | None:
-    """One that suits this law, or None if the old one does. Axes on which it is `pressed` against a cut get `growth`."""
+    """One that suits this law, or None if the old one does. An axis `pressed` against a cut gets `growth`."""
     t, size = nodes.t.astype(float), len(nodes.t)
     weights = probabilities / (1 + (t * t).sum(axis=0) / 100)  # So that a heavy tail has a covariance.
     weights /= weights.sum()

@@ -72,7 +72,7 @@ def _normal(lower: Problem, span: Span) -> Callable[[Any], Expr | None] | None:
         return None
 
     @cache
-    def moment(powers: Powers) -> Expr | None:
+    def moment(powers: Powers) -> Any:
         if not isinstance(powers, tuple):
             return None
         if sum(powers) <= 2:
@@ -105,7 +105,7 @@ def _independent(lower: Problem) -> Callable[[Any], Expr | None] | None:
         return exact_mean(line, factor) if lower.prior is None and line.constraints else None
 
     def term_mean(key: Any) -> Expr | None:
-        term = math.prod(map(pow, variables, key)) if isinstance(key, tuple) else key
+        term = sympy.Mul(*map(pow, variables, key)) if isinstance(key, tuple) else key
         factors = [term.as_independent(each, as_Add=False)[1] for each in variables]
         if any(len(each.free_symbols) > 1 for each in factors):
             return None
@@ -160,7 +160,7 @@ def is_unconfined(problem: Problem) -> bool:
     if problem.prior is not None and problem.prior.free_symbols:
         return False
     sides = dict(zip(problem.variables, problem.support.sets))
-    functions = [each.observable for each in problem.constraints]
+    functions: list[Expr] = [each.observable for each in problem.constraints]
     if any(side.measure.is_infinite and not any(f.has(x) for f in functions) for x, side in sides.items()):
         return True
     held = {each.base for each in functions if each.is_Pow}

@@ -65,7 +65,7 @@ class Whitening:
     @cached_property
     def log_volume(self) -> Any:
         with precision(128):
-            return wide(math.prod(map(arb, [*self.scale, *self.shear.diagonal().tolist()])).log())
+            return wide(math.prod(map(arb, [*self.scale, *self.shear.diagonal().tolist()]), start=arb(1)).log())
 
     def in_u(self, form: tuple[Expr, ...], unit: Any = 1) -> Array:
         """The constant and the slopes in `u` of a linear form in `x`, divided by `unit`."""

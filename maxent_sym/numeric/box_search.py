@@ -124,7 +124,8 @@ def _first_rule(span: Span) -> Rule:
 
 def _is_orthonormal(found: Round) -> bool:
     """Whether the features, which were made for the law at the start, still suit the law that was reached."""
-    return not len(found.features) or bool(np.linalg.cond(found.covariance(found.features)) < 100)
+    variances = np.linalg.eigvalsh(np.nan_to_num(found.covariance(found.features)))
+    return bool(((variances > 0.2) & (variances < 5)).all())
 
 
 def _trimmed(rule: Rule, found: Round) -> Rule:

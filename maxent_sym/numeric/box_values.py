@@ -30,7 +30,7 @@ _UFUNCS: dict[Any, Callable[..., Any]] = {
     sympy.Pow: np.power,
     sympy.Abs: np.abs,
     sympy.Heaviside: np.heaviside,
-    sympy.Piecewise: lambda *branches: np.select(*list(zip(*branches))[::-1], Wide("nan")),
+    sympy.Piecewise: lambda *branches: np.select([b[1] for b in branches], [b[0] for b in branches], np.nan),
     ExprCondPair: lambda value, condition: (value, condition),
     **{
         getattr(sympy, name): getattr(np, name)

@@ -1,7 +1,10 @@
 """Solving on a product of two or three intervals, in floats. The digits are estimated, and never certified."""
 
+from typing import cast
+
 from flint import arb, arb_mat
 
+from maxent_sym.certify.basis import Basis
 from maxent_sym.certify.enclosure import Enclosure, Proposal
 from maxent_sym.certify.finite import with_constraints
 from maxent_sym.certify.minimum import Neighbourhood
@@ -86,7 +89,9 @@ def _enclosure(estimate: Estimate, digits: int) -> Enclosure | None:
     if any(each is None for each in shown) or not estimate.drift * 4 * 10**digits <= 1:
         return None
     near = Neighbourhood([], arb(0), arb_mat(size, size, estimate.inverse.ravel().tolist()))
-    return Enclosure(shown[:size], *shown[size:], arb(estimate.drift), basis, near, is_rigorous=False)
+    *multipliers, log_partition, objective, entropy = shown
+    drift, own = arb(estimate.drift), cast(Basis, basis)  # It has all that `assemble` asks of a basis.
+    return Enclosure(multipliers, log_partition, objective, entropy, drift, own, near, is_rigorous=False)
 
 
 def reportable(number: arb, unit: arb, estimate: Estimate, digits: int) -> arb | None:

@@ -81,7 +81,7 @@ def _on_one_side(request: Request, axis: int, feasible: bool) -> MaxEntError | N
     """What the constraints on one variable show by themselves."""
     problem, variable = request.problem, request.problem.variables[axis]
     line, kept = marginal(problem, axis)
-    is_alone = sum(each.observable.has(variable) for each in problem.constraints) == len(kept)
+    is_alone = sum(variable in each.observable.free_symbols for each in problem.constraints) == len(kept)
     if not (is_alone and problem.prior is None) if feasible else line.orders is not None:
         return None  # Moment matrices have already judged whether powers are feasible.
     try:

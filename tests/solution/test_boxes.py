@@ -73,6 +73,7 @@ def dirichlet(*shapes):
         (PLANE, {Abs(x): 2, Abs(y - x): 0.001}, None, [-0.5, -1000]),
         (PLANE, {sqrt(x**2 + y**2): 4}, None, [-0.5]),
         (PLANE, {x**2 + y**2: 2e-12}, None, [-5e11]),
+        (LINE * Interval(1, oo), {Abs(x): 10**5, log(y): 0.5}, None, [-1e-5, -3]),
         (PLANE, {x**2 + y**2: 2e12}, None, [-5e-13]),
         (PLANE, {x**4: 1, (y - 2 * x) ** 4: 2}, None, [-1 / 4, -1 / 8]),
         (PLANE, {log(1 + x**2 + y**2): "2/3"}, None, [-2.5]),
@@ -119,8 +120,8 @@ def test_mixed_moments_recover_a_random_exponent(side, size, order):
 
 @pytest.mark.parametrize(("place", "width"), [(50, 1), (1, TEN**-3)])
 def test_a_second_mode_of_the_prior_is_not_missed(place, width):
-    prior = exp(-(x**2) - y**2) + exp(-(((x - place) / width) ** 2) - y**2) / width
-    assert agrees([solve(Problem(PLANE, {y: 0.5}, prior=prior)).log_partition], [log(2 * pi) + S(1) / 4])
+    prior = exp(-(x**2)) + exp(-(((x - place) / width) ** 2)) / width
+    assert agrees([solve(Problem(LINE * UNIT, {y: 0.5}, prior=prior)).log_partition], [log(4 * pi) / 2])
 
 
 def test_a_zero_that_algebra_does_not_show_has_a_bound():
