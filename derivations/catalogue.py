@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from maxent_sym import InfeasibleError, MaxEntError, Problem, Solution, load, solve
 from maxent_sym.model.support import describe
-from maxent_sym.solution.reference import reference_text
+from maxent_sym.solution.references.saving import reference_text
 from maxent_sym.solution.report import decimal
 
 DIGITS = 100
@@ -104,9 +104,7 @@ def entries() -> list[Entry]:
             Problem("Interval(0, oo)", {"x": "1/4", "log(x)": "-EulerGamma - 3*log(2)"}),
         ),
         Entry("cauchy", "Tails too heavy for a mean", Problem("Reals", {"log(1 + x^2)": "2*log(2)"})),
-        Entry(
-            "skew-kurtosis", "Skewness 1/2 and kurtosis 7/2", Problem("Reals", moments=[0, 1, "1/2", "7/2"])
-        ),
+        Entry("skew-kurtosis", "Skewness 1/2 and kurtosis 7/2", Problem("Reals", moments=[0, 1, "1/2", "7/2"])),
         Entry(
             "normal-as-quartic",
             "The top multiplier is 0, at the edge of its domain",
@@ -135,9 +133,7 @@ def index(answers: list[tuple[Entry, Solution | InfeasibleError]]) -> str:
 
 
 def _row(entry: Entry, answer: Solution | InfeasibleError) -> str:
-    result = (
-        [answer.status, decimal(answer.entropy, 15)] if isinstance(answer, Solution) else ["infeasible", ""]
-    )
+    result = [answer.status, decimal(answer.entropy, 15)] if isinstance(answer, Solution) else ["infeasible", ""]
     cells = [
         f"[{entry.name}]({entry.name}.json)",
         entry.about,

@@ -17,8 +17,8 @@ if TYPE_CHECKING:
     from maxent_sym.model.problem import Problem
     from maxent_sym.proof.check import check
     from maxent_sym.proof.verdict import Verdict
-    from maxent_sym.solution.grade import grade
-    from maxent_sym.solution.reference import load
+    from maxent_sym.solution.grading.grade import grade
+    from maxent_sym.solution.references.saving import load
     from maxent_sym.solution.solution import Solution
     from maxent_sym.solution.solve import solve
     from maxent_sym.symbolic.derivation import Derivation, derive
@@ -52,8 +52,8 @@ _HOMES = {
     "Verdict": "proof.verdict",
     "check": "proof.check",
     "derive": "symbolic.derivation",
-    "grade": "solution.grade",
-    "load": "solution.reference",
+    "grade": "solution.grading.grade",
+    "load": "solution.references.saving",
     "solve": "solution.solve",
 }
 

@@ -18,9 +18,7 @@ class InfeasibleError(MaxEntError):
     targets. `combination` holds its exact coefficients, one per constraint of `problem`, as they were checked.
     """
 
-    def __init__(
-        self, message: str, witness: Any = None, combination: Any = None, problem: Any = None
-    ) -> None:
+    def __init__(self, message: str, witness: Any = None, combination: Any = None, problem: Any = None) -> None:
         super().__init__(message)
         self.witness = witness
         self.combination = combination

@@ -35,9 +35,9 @@ def refutes(problem: Problem, combination: Combination) -> bool:
     if sign(combination.greatest_mean(problem)) >= 0:
         return False
     if isinstance(problem.support, sympy.ProductSet):
-        from maxent_sym.numeric import box_sign
+        from maxent_sym.certify.box import witness as box_witness
 
-        return box_sign.is_nonnegative(problem, combination)
+        return box_witness.is_nonnegative(problem, combination)
     return is_nonnegative(problem, combination)
 
 

@@ -53,9 +53,7 @@ def command(
     digits: Annotated[
         int | None, typer.Option(metavar="N", help="Certify N digits. Without it: floats, about 8 digits.")
     ] = None,
-    ising: Annotated[
-        bool, typer.Option("--ising", help="Fit a pairwise model to columns of two values each.")
-    ] = False,
+    ising: Annotated[bool, typer.Option("--ising", help="Fit a pairwise model to columns of two values each.")] = False,
     tolerance: Annotated[
         str | None, typer.Option(metavar="T", help="With --ising: let each average miss by T, or by auto.")
     ] = None,
@@ -144,9 +142,7 @@ def _refuse(options: dict[str, Any], fault: str) -> None:
             raise InputError(f"--{name} {fault}.")
 
 
-def _fit(
-    problem: "Problem", digits: int | None, as_json: bool, output: Path | None, plot: Path | None
-) -> None:
+def _fit(problem: "Problem", digits: int | None, as_json: bool, output: Path | None, plot: Path | None) -> None:
     from maxent_sym.solution.solve import solve
 
     assert problem.sample is not None

@@ -22,11 +22,9 @@ def check_destinations(output: Path | None, plot: Path | None) -> None:
     if output is not None:
         _check_path(output, _WRITERS, "-o")
         if output.suffix.lower() == ".pdf" and not shutil.which("pdflatex"):
-            raise InputError(
-                f"-o {output} needs pdflatex, which is not installed. Write a .tex file instead."
-            )
+            raise InputError(f"-o {output} needs pdflatex, which is not installed. Write a .tex file instead.")
     if plot is not None:
-        from maxent_sym.solution.figures import FORMATS as PLOT_FORMATS
+        from maxent_sym.solution.plots.figures import FORMATS as PLOT_FORMATS
 
         _check_path(plot, PLOT_FORMATS, "--plot")
         if not find_spec("matplotlib"):
@@ -58,7 +56,7 @@ def write(solution: "Solution", output: Path | None, plot: Path | None) -> None:
 
 def solution_record(solution: "Solution") -> dict[str, Any]:
     from maxent_sym.model.spelling import spell
-    from maxent_sym.solution.record import results
+    from maxent_sym.solution.references.record import results
 
     return {
         **results(solution),
@@ -92,7 +90,7 @@ def _check_path(path: Path, formats: Collection[str], option: str) -> None:
 def _write_table(solution: "Solution", path: Path) -> None:
     """One row per point of a finite support, and otherwise one per multiplier."""
     from maxent_sym.model.spelling import spell_column
-    from maxent_sym.solution.record import decimals
+    from maxent_sym.solution.references.record import decimals
 
     problem, numbers = solution.problem, decimals(solution)
     if numbers.probabilities is None:

@@ -38,9 +38,7 @@ def command(
         int | None, typer.Option(metavar="N", help="Certify N digits. Without it: floats, about 8 digits.")
     ] = None,
     formulation: Annotated[str, typer.Option(metavar="NAME", help="primal, dual or triple.")] = "dual",
-    backend: Annotated[
-        str | None, typer.Option(metavar="NAME", help="What searches: numpy, mpmath or flint.")
-    ] = None,
+    backend: Annotated[str | None, typer.Option(metavar="NAME", help="What searches: numpy, mpmath or flint.")] = None,
     as_json: Annotated[
         bool, typer.Option("--json", help="Print JSON: an object, or for several files a list of them.")
     ] = False,
@@ -62,10 +60,7 @@ def command(
     """Solve problems, in floats or to certified digits."""
     options = {"digits": digits, "formulation": formulation, "backend": backend}
     with reporting_errors(as_json=as_json):
-        work = [
-            Job(file, options, as_json, _for(file, output, ".json"), _for(file, plot, ".png"))
-            for file in files
-        ]
+        work = [Job(file, options, as_json, _for(file, output, ".json"), _for(file, plot, ".png")) for file in files]
         _check(work)
     if len(work) == 1:
         with progress(f"Solving {files[0]}"):
@@ -119,7 +114,7 @@ def _solve(job: Job) -> Outcome:
         solution = solve(Problem.from_file(job.file), **job.options)
     except InfeasibleError as error:
         if job.output and job.output.suffix.lower() == ".json":
-            from maxent_sym.solution.reference import save
+            from maxent_sym.solution.references.saving import save
 
             try:
                 save(error, job.output)

@@ -89,8 +89,8 @@ def _verify_all(work: list[Job], as_json: bool) -> Exit:
 
 def _verify(job: Job) -> tuple[Exit, dict[str, Any]]:
     from maxent_sym.cli.workers import cap
-    from maxent_sym.solution.reference_file import read
-    from maxent_sym.solution.verification import verify
+    from maxent_sym.solution.references.layout import read
+    from maxent_sym.solution.references.verification import verify
 
     if job.caps:
         cap(*job.caps)
@@ -107,9 +107,7 @@ def _past_the_caps(job: Job) -> tuple[Exit, dict[str, Any]]:
     message = "The check stopped before it had an answer."
     if job.caps:
         seconds, size = job.caps
-        message += (
-            f" It may take {seconds:,.0f} seconds and {size / 2**30:.0f} GB; --trusted lifts those caps."
-        )
+        message += f" It may take {seconds:,.0f} seconds and {size / 2**30:.0f} GB; --trusted lifts those caps."
     return Exit.UNDECIDED, {"status": "undecided", "message": message}
 
 
@@ -123,8 +121,8 @@ def _grade(
 ) -> Exit:
     from maxent_sym.model.answer_file import read_numbers
     from maxent_sym.model.problem import Problem
-    from maxent_sym.solution.grade import grade
-    from maxent_sym.solution.reference import load
+    from maxent_sym.solution.grading.grade import grade
+    from maxent_sym.solution.references.saving import load
 
     theirs = {"multipliers": multipliers, "probabilities": probabilities}
     numbers = {name: read_numbers(given, name) for name, given in theirs.items() if given is not None}

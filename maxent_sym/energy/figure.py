@@ -10,7 +10,7 @@ from maxent_sym.energy import quadratic
 from maxent_sym.energy.ising import Ising
 from maxent_sym.energy.options import generator
 from maxent_sym.model.files import PathLike
-from maxent_sym.solution.figures import literal, new_figure, save_figure
+from maxent_sym.solution.plots.figures import literal, new_figure, save_figure
 
 _DRAWS = 100_000
 _MAX_TRIPLES = 1500

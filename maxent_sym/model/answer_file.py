@@ -44,8 +44,7 @@ def read_numbers(given: str, name: str) -> list[Any]:
 def _listed(text: str) -> list[str]:
     if "." not in text and "[" not in text and (pair := re.search("[0-9]+,[0-9]+", text)):
         raise InputError(
-            f"{quoted(pair[0])} may be one number or two. "
-            "Write decimals with a point, or put a space after each comma."
+            f"{quoted(pair[0])} may be one number or two. Write decimals with a point, or put a space after each comma."
         )
     return [each.strip('"') for each in _SEPARATORS.split(text) if each]
 

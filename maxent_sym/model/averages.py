@@ -39,9 +39,7 @@ class Average(NamedTuple):
     """A proved bound on the distance to the true average."""
 
 
-def averages(
-    problem: Problem, values: Sequence[Exact], weights: Exact, positions: Any, digits: int
-) -> list[Average]:
+def averages(problem: Problem, values: Sequence[Exact], weights: Exact, positions: Any, digits: int) -> list[Average]:
     """The weighted mean of each of the problem's observables over the rows whose coordinates are `values`.
 
     `positions` are the rows' indices in the support, if it is finite.
@@ -53,9 +51,7 @@ def averages(
 
     def average(observable: Any, terms: dict[Monomial, Expr] | None) -> Average:
         if terms is not None:
-            return Average(
-                sympy.Add(*(factor * to_sympy(sums[key]) for key, factor in terms.items())) / total
-            )
+            return Average(sympy.Add(*(factor * to_sympy(sums[key]) for key, factor in terms.items())) / total)
         if isinstance(observable, Column):
             return Average(_symbolic_sum(list(observable.take(positions)), weights) / total)
         return _general_average(problem, observable, values, weights, total, digits)
@@ -67,10 +63,7 @@ def _terms(observable: Any, variables: Sequence[sympy.Symbol]) -> dict[Monomial,
     """The coefficients of a polynomial that is small enough to expand, and None for anything else."""
     if isinstance(observable, Column) or not variables or (degree := _degree(observable)) > MAX_ORDER:
         return None
-    if (
-        observable.has(sympy.Add)
-        and math.comb(int(degree) + len(variables), len(variables)) > _MAX_EXPANDED_TERMS
-    ):
+    if observable.has(sympy.Add) and math.comb(int(degree) + len(variables), len(variables)) > _MAX_EXPANDED_TERMS:
         return None
     if len(variables) == 1 and observable.as_base_exp()[0].is_Symbol:
         return {(int(degree),): S.One}
@@ -107,9 +100,7 @@ def _power_sums(values: Sequence[Exact], weights: Exact, monomials: list[Monomia
         for monomial in monomials:
             first = next((j for j, power in enumerate(monomial) if power != previous[j]), len(columns))
             for j in range(first, len(columns)):
-                base, gap = (
-                    (products[j + 1], monomial[j] - previous[j]) if j == first else (products[j], monomial[j])
-                )
+                base, gap = (products[j + 1], monomial[j] - previous[j]) if j == first else (products[j], monomial[j])
                 numerators = columns[j][0]
                 products[j + 1] = base * (numerators if gap == 1 else numerators**gap) if gap else base
             denominator = math.prod((each[1] ** power for each, power in zip(columns, monomial)), start=scale)
@@ -133,9 +124,7 @@ def _general_average(
         running: Scalar = fmpq(0)
         for rows in _chunks(len(weights), quoted(observable)):
             results = _evaluated(problem, observable, [each[rows] for each in values])
-            running = sum(
-                map(lambda result, weight: result * weight, results, _flint(weights[rows])), running
-            )
+            running = sum(map(lambda result, weight: result * weight, results, _flint(weights[rows])), running)
             if isinstance(running, fmpq) and running.height_bits() > MAX_RATIONAL_BITS:
                 running = arb(running)
         if isinstance(running, fmpq):

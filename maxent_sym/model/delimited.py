@@ -25,8 +25,7 @@ NUMBER = {".": _number(".", ","), ",": _number(",", ".")}
 """A number, by its decimal mark. The other mark may group thousands."""
 
 TO_PLAIN = {
-    mark: str.maketrans({mark: ".", "−": "-"} | dict.fromkeys(other + _SPACERS))
-    for mark, other in (".,", ",.")
+    mark: str.maketrans({mark: ".", "−": "-"} | dict.fromkeys(other + _SPACERS)) for mark, other in (".,", ",.")
 }
 
 
@@ -117,9 +116,7 @@ def _header(top: list[tuple[int, list[str]]]) -> tuple[list[str], int]:
                 return [""] * max(width, len(row)), i
             continue
         # In a single column a title and a name look alike, but a faulty first value is no name.
-        is_name = (
-            used == 1 and bool(below) and re.fullmatch(r"(?!inf)[^\W\d](?!.* [\d.,]+$).*", below[0][0], re.I)
-        )
+        is_name = used == 1 and bool(below) and re.fullmatch(r"(?!inf)[^\W\d](?!.* [\d.,]+$).*", below[0][0], re.I)
         set_apart = is_name or (bool(below) and (top[i + 1][0] > top[i][0] + 1 or row[0].startswith("#")))
         if set_apart and _names_columns(below[0], below[1:]):
             continue

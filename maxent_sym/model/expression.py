@@ -47,9 +47,7 @@ def parse(
     try:
         return within(MAX_SECONDS, reader.whole)
     except OutOfTime:
-        reader.fail(
-            f"SymPy works on it for over {MAX_SECONDS} seconds. Simplify it, or give its values as numbers"
-        )
+        reader.fail(f"SymPy works on it for over {MAX_SECONDS} seconds. Simplify it, or give its values as numbers")
 
 
 class _Reader:
@@ -162,9 +160,7 @@ class _Reader:
         except InputError:
             raise
         except Exception as error:  # SymPy and mpmath refuse arguments with errors of every kind.
-            self.fail(
-                f"the operation before {self.place()} cannot take these arguments ({quoted(error, 120)})"
-            )
+            self.fail(f"the operation before {self.place()} cannot take these arguments ({quoted(error, 120)})")
 
     def place(self) -> str:
         at_end = self.position == len(self.tokens)
@@ -178,6 +174,4 @@ class _Reader:
         self.fail(f"{quoted(token[0])} at {self.place()} is out of place{remedy}")
 
     def fail(self, reason: str) -> NoReturn:
-        raise InputError(
-            f"Cannot read {quoted(self.text)}: {reason}{'' if reason[-1] == '?' else '.'}"
-        ) from None
+        raise InputError(f"Cannot read {quoted(self.text)}: {reason}{'' if reason[-1] == '?' else '.'}") from None

@@ -79,7 +79,5 @@ def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     """Readers differ on which of two equal keys counts, so a file could show one number and prove another."""
     table = dict(pairs)
     if len(table) < len(pairs):
-        raise ValueError(
-            f"the key {quoted(Counter(key for key, _ in pairs).most_common(1)[0][0])} is repeated"
-        )
+        raise ValueError(f"the key {quoted(Counter(key for key, _ in pairs).most_common(1)[0][0])} is repeated")
     return table

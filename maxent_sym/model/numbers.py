@@ -78,9 +78,7 @@ def _decimal(value: Any) -> Decimal | None:
     if isinstance(value, float | np.floating):
         return Decimal(str(value))
     if isinstance(value, sympy.Float):
-        return Decimal(
-            repr(float(value)) if value._prec == 53 and 1e-300 < abs(value) < 1e300 else str(value)
-        )
+        return Decimal(repr(float(value)) if value._prec == 53 and 1e-300 < abs(value) < 1e300 else str(value))
     if isinstance(value, str) and _DECIMAL.fullmatch(value := value.strip()):
         decimal_value(value)  # Refuses an exponent that Decimal cannot hold.
         return Decimal(value)
@@ -111,8 +109,6 @@ def _convert(value: Any, names: Mapping[str, Expr]) -> Any:
         if not mantissa:
             return _convert(float(value), names)
         if abs(exponent) > 4 * MAX_NUMBER_DIGITS:
-            raise InputError(
-                f"{quoted(value)} has more than {MAX_NUMBER_DIGITS:,} digits. Rescale the problem."
-            )
+            raise InputError(f"{quoted(value)} has more than {MAX_NUMBER_DIGITS:,} digits. Rescale the problem.")
         return Rational(*map(int, to_rational(value._mpf_)))
     return None

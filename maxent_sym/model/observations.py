@@ -79,8 +79,7 @@ def _exact_levels(column: table.Column) -> tuple[Exact, NDArray[np.float64]]:
     for level in np.flatnonzero(floats == 0).tolist():
         if exact(numbers[level]) != 0:
             raise InputError(
-                f"{quoted(column.levels[level])} on {column.place(level)} is too small for a float. "
-                "Rescale the column."
+                f"{quoted(column.levels[level])} on {column.place(level)} is too small for a float. Rescale the column."
             )
         numbers[level] = 0
     try:
@@ -139,11 +138,7 @@ def _refuse_outside(seen: Observations, outside: NDArray[np.bool_], support: Sup
     cells = ", ".join(quoted(column.levels[level]) for column, level in zip(seen.columns, levels))
     example = f"{cells} on {seen.columns[0].place(levels[0])}" if len(levels) == 1 else f"({cells})"
     is_pair = isinstance(support, Points) and len(support) == 2 and len(support.columns) == 1
-    hint = (
-        f" For all the numbers between the two, write Interval({support[0]}, {support[1]})."
-        if is_pair
-        else ""
-    )
+    hint = f" For all the numbers between the two, write Interval({support[0]}, {support[1]})." if is_pair else ""
     raise InputError(
         f"The support {describe(support)} leaves out {count_rows(int(seen.counts[outside].sum()))} of "
         f"{seen.counts.sum():,}, such as {example}. Widen the support, or remove those rows.{hint}"

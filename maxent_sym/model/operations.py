@@ -80,9 +80,7 @@ def power(base: Any, exponent: Any) -> Any:
         if not exponent.is_Integer and _digits(base) > 1000:
             raise OverflowError("it takes a root of a number of more than 1,000 digits. Rescale the problem")
         if base.is_number and not exponent.is_Integer and _digits(exponent) > 1000:
-            raise OverflowError(
-                "it raises a number to a fraction of more than 1,000 digits. Round that fraction"
-            )
+            raise OverflowError("it raises a number to a fraction of more than 1,000 digits. Round that fraction")
     return base**exponent
 
 

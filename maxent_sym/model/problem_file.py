@@ -19,9 +19,7 @@ _LONG_KEY = re.compile(r"""(?:\.[ \t]*+(?:[\w-]++|"(?:[^"\\\n]|\\.)*+"|'[^'\n]*+
 def read_arguments(path: PathLike) -> dict[str, Any]:
     text = read_text(path, max_bytes=MAX_FILE_BYTES)
     if key := _LONG_KEY.search(text):
-        raise InputError(
-            f"{path} has a key with too many dots, {quoted(key[0])}. Keys have three parts at most."
-        )
+        raise InputError(f"{path} has a key with too many dots, {quoted(key[0])}. Keys have three parts at most.")
     try:
         table = tomllib.loads(text, parse_float=_number)
     except RecursionError:
@@ -41,9 +39,7 @@ def arguments_from(table: dict[str, Any], source: str) -> dict[str, Any]:
             raise InputError(f"{source} has the unknown key {quoted(key)}. {remedy}")
     constraints = table.get("constraints")
     if isinstance(constraints, dict) and (misplaced := set(KEYS) & set(constraints) - _variable_names(table)):
-        raise InputError(
-            f"In {source}, {min(misplaced)} stands under [constraints]. Move it above that line."
-        )
+        raise InputError(f"In {source}, {min(misplaced)} stands under [constraints]. Move it above that line.")
     if "support" not in table:
         raise InputError(f"{source} has no support. Add a line such as: support = [1, 2, 3, 4, 5, 6]")
     if isinstance(moments := table.get("moments"), dict):

@@ -33,9 +33,7 @@ def problem_record(problem: Problem) -> dict[str, Any]:
         "mass": spell(plain.mass),
     }
     if plain.variables != problem.variables:
-        record["symbols"] = [
-            {"name": each.name, "assumptions": each._assumptions_orig} for each in problem.variables
-        ]
+        record["symbols"] = [{"name": each.name, "assumptions": each._assumptions_orig} for each in problem.variables]
     return record
 
 
@@ -151,9 +149,7 @@ def _constraint_record(constraint: Constraint) -> dict[str, Any]:
 
 def _constraint(record: Field, bare: Problem) -> Constraint:
     """`Problem` checks each alone, since its mapping could not hold one observable twice."""
-    target = (
-        record["target"].texts(2) if isinstance(record["target"].value, list) else record["target"].of(str)
-    )
+    target = record["target"].texts(2) if isinstance(record["target"].value, list) else record["target"].of(str)
     stated = {record.place: {"values": _observable(record["observable"]), "target": target}}
     constraints = Problem(bare.support, stated, variables=bare.variables).constraints
     if not constraints:

@@ -68,9 +68,7 @@ def from_samples(
     """
     orders, others = _orders(order, moments), _observables(observables)
     if not orders and not others:
-        raise InputError(
-            "Nothing is to be averaged. Give an order, as in order=4 (--order 4), or observables."
-        )
+        raise InputError("Nothing is to be averaged. Give an order, as in order=4 (--order 4), or observables.")
     digits = ROUNDED_DIGITS if digits is None else _whole(digits, "digits", MAX_ROUNDED_DIGITS)
     table = read_table(data)
     mentioned = _names_in([*others, prior])
@@ -130,9 +128,7 @@ def _observables(given: Any) -> dict[Any, Any]:
             )
         return {name: {"values": values, "target": 1} for name, values in given.items()}
     items = given if isinstance(given, Iterable) and not isinstance(given, str) else [given]
-    listed = [
-        tuple(each) if isinstance(each, list | np.ndarray) else each for each in items if each is not None
-    ]
+    listed = [tuple(each) if isinstance(each, list | np.ndarray) else each for each in items if each is not None]
     for each in listed:
         if not isinstance(each, str | tuple | range | sympy.Basic):
             raise InputError(
@@ -149,13 +145,9 @@ def _with_moments(problem: Problem, orders: Sequence[int]) -> Problem:
         raise InputError("The data are labels, which have no moments. Give each observable as its values.")
     total = len(problem.constraints) + sum(math.comb(order + count - 1, order) for order in orders)
     if total > MAX_CONSTRAINTS:
-        raise InputError(
-            f"That makes {total:,} constraints, and the limit is {MAX_CONSTRAINTS:,}. Lower the order."
-        )
+        raise InputError(f"That makes {total:,} constraints, and the limit is {MAX_CONSTRAINTS:,}. Lower the order.")
     monomials = [
-        sympy.Mul(*factors)
-        for order in orders
-        for factors in combinations_with_replacement(problem.variables, order)
+        sympy.Mul(*factors) for order in orders for factors in combinations_with_replacement(problem.variables, order)
     ]
     moments = Problem(problem.support, dict.fromkeys(monomials, 1), variables=problem.variables).constraints
     return problem.with_parts(constraints=tuple(dict.fromkeys((*moments, *problem.constraints))))
@@ -245,11 +237,7 @@ def _describe(support: Support) -> str:
     if isinstance(support, ProductSet):
         return " x ".join(map(_describe, support.sets))
     text = describe(support)
-    return (
-        f"{text[0]}{show(support.start)}, {show(support.end)}{text[-1]}"
-        if isinstance(support, Interval)
-        else text
-    )
+    return f"{text[0]}{show(support.start)}, {show(support.end)}{text[-1]}" if isinstance(support, Interval) else text
 
 
 def _span(seen: Observations, numbers: Sequence[Coordinate]) -> Support:
@@ -272,9 +260,7 @@ def _grid(seen: Observations, numbers: Sequence[Coordinate]) -> Support:
     """Every combination of the values that each column takes."""
     sides = [set(each.values) for each in numbers] or [set(map(str, each.levels)) for each in seen.columns]
     if (size := math.prod(map(len, sides))) > MAX_POINTS:
-        raise InputError(
-            f"The values seen make {size:,} points, past the limit of {MAX_POINTS:,}. Use intervals."
-        )
+        raise InputError(f"The values seen make {size:,} points, past the limit of {MAX_POINTS:,}. Use intervals.")
     axes = [list(map(to_sympy, sorted(side))) if numbers else sorted(side) for side in sides]
     return as_support(axes[0] if len(axes) == 1 else product(*axes), {})
 

@@ -60,9 +60,7 @@ class Column:
         renumber = np.full(len(self.levels) + 1, -1)
         renumber[kept] = np.arange(len(kept))
         lines = None if self.lines is None else self.lines[rows]
-        return replace(
-            self, levels=[self.levels[k] for k in kept.tolist()], codes=renumber[codes], lines=lines
-        )
+        return replace(self, levels=[self.levels[k] for k in kept.tolist()], codes=renumber[codes], lines=lines)
 
     @staticmethod
     def _either_mark(texts: list[str]) -> str | None:
@@ -91,9 +89,7 @@ class Column:
         cell = self.levels[level]
         mixed = isinstance(cell, str) and is_number(cell) and "e" not in cell.lower()
         fault = "has another decimal mark than the rest" if mixed else "is not a finite number"
-        return InputError(
-            f"{quoted(cell)} on {self.place(level)} {fault}. Correct it, or leave the cell empty."
-        )
+        return InputError(f"{quoted(cell)} on {self.place(level)} {fault}. Correct it, or leave the cell empty.")
 
 
 @dataclass(frozen=True, eq=False)
@@ -121,9 +117,7 @@ class Table:
         if isinstance(key, int | np.integer) and 0 <= key < len(self.names):
             return int(key)
         hint = "".join(f" Did you mean {quoted(near)}?" for near in get_close_matches(name, self.names, 1))
-        raise InputError(
-            f"There is no column {quoted(key)}. The columns are {quoted(list(self.names), 300)}.{hint}"
-        )
+        raise InputError(f"There is no column {quoted(key)}. The columns are {quoted(list(self.names), 300)}.{hint}")
 
     def column(self, key: object) -> Column:
         return self.at(self.index(key))
@@ -136,9 +130,7 @@ class Table:
         """The weights of the rows, given as a column's name or as one number for each row."""
         column = self.column(weights) if isinstance(weights, str) else read_table({"weights": weights}).at(0)
         if len(column.codes) != len(self):
-            raise InputError(
-                f"There are {len(column.codes)} weights for {len(self)} rows. Give one for each."
-            )
+            raise InputError(f"There are {len(column.codes)} weights for {len(self)} rows. Give one for each.")
         for row in np.flatnonzero(column.floats() < 0)[:1]:
             level = column.codes[row]
             raise InputError(
@@ -154,8 +146,7 @@ def complete(columns: Sequence[Column]) -> tuple[list[Column], int]:
     if not present.any():
         emptiest = min(columns, key=lambda column: np.count_nonzero(column.codes >= 0))
         raise InputError(
-            f"Every row has a missing value, most often in column {quoted(emptiest.name)}. "
-            "Choose other columns."
+            f"Every row has a missing value, most often in column {quoted(emptiest.name)}. Choose other columns."
         )
     left_out = len(present) - int(np.count_nonzero(present))
     return [column.take(present) if left_out else column for column in columns], left_out
@@ -184,9 +175,7 @@ def _from_file(path: Any) -> Table:
     grid = split(read_text(path, max_bytes=MAX_FILE_BYTES), str(path))
     named = any(grid.header)
     # A column with neither a name nor a value is only a spreadsheet's margin.
-    kept = [
-        (name, cells) for name, cells in zip(grid.header, grid.columns) if name or any(map(str.strip, cells))
-    ]
+    kept = [(name, cells) for name, cells in zip(grid.header, grid.columns) if name or any(map(str.strip, cells))]
     names = tuple(name or ("" if named else f"x{j + 1}") for j, (name, _) in enumerate(kept))
     return Table(names, tuple(cells for _, cells in kept), named, np.array(grid.lines), grid.separator)
 
@@ -202,9 +191,7 @@ def _from_memory(data: Any) -> Table:
         columns = tuple(_array(cells) for _, cells in data.items())
         for name, cells in zip(data, columns):
             if cells.ndim != 1:
-                raise InputError(
-                    f"Column {quoted(name)} is not one list of values, or its name is used twice."
-                )
+                raise InputError(f"Column {quoted(name)} is not one list of values, or its name is used twice.")
         return Table(tuple(str(name).strip() for name in data), columns)
     array = _array(data)
     ragged = array.dtype == object and any(isinstance(x, list | tuple | np.ndarray) for x in array.flat[:1])
@@ -239,9 +226,7 @@ def _factor(cells: Any) -> tuple[list[Any], np.ndarray]:
     try:
         code_of = dict.fromkeys(cells, -1)
     except TypeError:
-        raise InputError(
-            "A cell holds a list or the like. Give rows of equal length, of plain values."
-        ) from None
+        raise InputError("A cell holds a list or the like. Give rows of equal length, of plain values.") from None
     missing = MISSING - {"-"} if "+" in code_of else MISSING
     levels: dict[Any, int] = {}
     for cell in code_of:

@@ -7,7 +7,7 @@ from flint import arb, fmpq
 
 from maxent_sym.certify.checker import enclose_density, lattice_face, refutes
 from maxent_sym.certify.enclosure import Enclosure, Proposal
-from maxent_sym.certify.finite import implies, with_constraints
+from maxent_sym.certify.finite import with_constraints
 from maxent_sym.certify.infinite.charts import typical
 from maxent_sym.certify.infinite.mesh import NotIntegrable
 from maxent_sym.certify.tables import has_all_powers
@@ -30,7 +30,7 @@ from maxent_sym.solution.assemble import Request, assemble, estimated_enclosure
 from maxent_sym.solution.certified import search_and_check
 from maxent_sym.solution.edges import Approached, Attained, Refuted, decide
 from maxent_sym.solution.finite import solve_finite
-from maxent_sym.solution.refusals import infeasible, not_attained, only_atoms, unbounded
+from maxent_sym.solution.refusals import check_relations, infeasible, not_attained, only_atoms, unbounded
 from maxent_sym.solution.solution import Solution
 
 _MAX_LATTICE_WINDOW = 4000
@@ -54,15 +54,7 @@ def solve_infinite(request: Request) -> Solution:
 
     relations = identities(problem)
     kept = tuple(k for k in range(len(problem.constraints)) if k not in relations)
-    for index, relation in relations.items():
-        for witness in relation, -relation:
-            if refutes(problem, witness):
-                raise infeasible(problem, witness)
-        if not implies(problem, index, relation, set(kept)):
-            raise UndecidedError(
-                f"The range on E[{problem.constraints[index].name}] bears on other ranges, as the observables are "
-                "dependent. On an infinite support, merge them into ranges on independent observables."
-            )
+    check_relations(problem, relations)
     try:
         outcome = decide(problem, kept, request.route)
         if isinstance(outcome, Attained):

@@ -25,7 +25,7 @@ from maxent_sym.model.problem import Problem
 from maxent_sym.model.support import as_support
 from maxent_sym.model.tabulation import Floats, tabulate
 from maxent_sym.model.text import quoted
-from maxent_sym.solution import box_law
+from maxent_sym.solution.box import law as box_law
 from maxent_sym.solution.solution import Solution
 from maxent_sym.solution.solve import solve
 

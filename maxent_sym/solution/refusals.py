@@ -1,16 +1,19 @@
 """Telling the user why a problem has no solution."""
 
 import math
+from collections.abc import Mapping
 
 import mpmath
 import sympy
 from flint import arb, fmpq_poly
 from sympy import Expr
 
+from maxent_sym.certify.checker import refutes
+from maxent_sym.certify.finite import implies
 from maxent_sym.certify.infinite.witness import combination_of, real_roots
 from maxent_sym.certify.signs import sign
 from maxent_sym.certify.witness import Combination
-from maxent_sym.errors import InfeasibleError, MaxEntError, NoMaximizerError
+from maxent_sym.errors import InfeasibleError, MaxEntError, NoMaximizerError, UndecidedError
 from maxent_sym.model.balls import to_mpf
 from maxent_sym.model.evaluation import ball
 from maxent_sym.model.precision import precision
@@ -29,10 +32,14 @@ def infeasible(problem: Problem, witness: Combination) -> InfeasibleError:
     expression = witness.expression(problem)
     where = "" if problem.prior is None else " that the prior allows"
     at_most = "at most " if any(constraint.is_range for _, constraint in terms) else ""
+    claim = (
+        "A combination of the observables is 0 everywhere"
+        if expression == 0
+        else f"{_name(expression, witness)} is never negative there"
+    )
     lines = [
         f"No distribution on {describe(problem.support)}{where} has {problem.describe_targets()}.",
-        f"{_name(expression, witness)} is never negative there, but these targets give it a mean of "
-        f"{at_most}{show(mean)}.",
+        f"{claim}, but these targets give it a mean of {at_most}{show(mean)}.",
     ]
     if terms:
         coefficient, last = terms[-1]
@@ -47,6 +54,20 @@ def infeasible(problem: Problem, witness: Combination) -> InfeasibleError:
             "Give more digits, or ranges, or average the data exactly with Problem.from_samples."
         )
     return InfeasibleError("\n".join(lines), expression, witness, problem)
+
+
+def check_relations(problem: Problem, relations: Mapping[int, Combination]) -> None:
+    """On an infinite support, raise unless the redundant constraints follow from the others."""
+    solved = set(range(len(problem.constraints))) - relations.keys()
+    for index, relation in relations.items():
+        for witness in relation, -relation:
+            if refutes(problem, witness):
+                raise infeasible(problem, witness)
+        if not implies(problem, index, relation, solved):
+            raise UndecidedError(
+                f"The range on E[{problem.constraints[index].name}] bears on other ranges, as the observables are "
+                "dependent. On an infinite support, merge them into ranges on independent observables."
+            )
 
 
 def _name(expression: Expr, witness: Combination) -> str:

@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 import mpmath
 from mpmath.libmp import to_str
+from sympy import ProductSet
 
 from maxent_sym.model.problem import show
 from maxent_sym.model.support import describe
@@ -84,7 +85,8 @@ def _trust(solution: Solution, in_floats: bool) -> str:
         return (
             f"Certified by ball arithmetic: the maximiser exists, and each number has {solution.digits} correct digits."
         )
-    remedy = " Ask for digits to have them certified." if in_floats else " No rigorous bound applies to this problem."
+    can_be_certified = in_floats and not isinstance(solution.problem.support, ProductSet)
+    remedy = " Ask for digits to have them certified." if can_be_certified else " No rigorous bound applies here."
     return f"Not certified: {solution.digits} correct digits are estimated.{remedy}"
 
 

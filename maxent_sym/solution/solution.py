@@ -93,7 +93,7 @@ class Solution:
     @cached_property
     def distribution(self) -> Any:
         """The law as a frozen `scipy.stats` distribution."""
-        from maxent_sym.solution.distribution import frozen
+        from maxent_sym.solution.distribution.frozen import frozen
 
         return frozen(self)
 
@@ -120,13 +120,13 @@ class Solution:
 
     def plot(self, path: PathLike | None = None, **options: Any) -> Any:
         """Draw the law, save it to `path` if one is given, and return the Matplotlib figure."""
-        from maxent_sym.solution.plot import plot
+        from maxent_sym.solution.plots.plot import plot
 
         return plot(self, path, **options)
 
     def save(self, path: PathLike) -> None:
         """Write a reference file that `load` reads and `maxent-sym verify` checks."""
-        from maxent_sym.solution.reference import save
+        from maxent_sym.solution.references.saving import save
 
         save(self, path)
 

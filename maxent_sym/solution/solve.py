@@ -53,7 +53,7 @@ def solve(
         default if backend is None else _choice(Backend, backend, "backend"),
     )
     if isinstance(problem.support, ProductSet):
-        from maxent_sym.solution.box import solve_box
+        from maxent_sym.solution.box.solve import solve_box
 
         return solve_box(Request(problem, digits, route), backend)
     if route.backend == Backend.NUMPY and (digits or 0) > MAX_NUMPY_DIGITS:

@@ -62,9 +62,7 @@ def equations(formulation: Formulation, exp: Callable[..., Any], log: Callable[.
         return _bind(_lambdified(expression), exp, log, mass_leads=formulation == Formulation.PRIMAL)
 
     if formulation == Formulation.DUAL:
-        return Equations(
-            formula(general.dual_gradient), formula(general.dual_hessian), formula(general.dual), False
-        )
+        return Equations(formula(general.dual_gradient), formula(general.dual_hessian), formula(general.dual), False)
     if formulation == Formulation.TRIPLE:
         gap = general.tangency.lhs - general.tangency.rhs
         return Equations(formula(gap), formula(derivative(gap, lam[l])), None, False)
@@ -94,9 +92,7 @@ def _bind(compiled: Callable[..., Any], exp: Any, log: Any, *, mass_leads: bool)
         mass_multiplier, multipliers = (unknowns[0], unknowns[1:]) if mass_leads else (None, unknowns)
         shift, total, first, second = sums
         column = None if first is None else first[:, None]
-        return compiled(
-            exp, log, shift, total, first, column, second, mass_multiplier, multipliers @ targets, targets
-        )
+        return compiled(exp, log, shift, total, first, column, second, mass_multiplier, multipliers @ targets, targets)
 
     return formula
 

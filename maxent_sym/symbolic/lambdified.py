@@ -50,9 +50,7 @@ def lambdify(problem: Problem | None, backend: str) -> Lambdified:
         if in_floats:
             return np.array(numbers, dtype=float, ndmin=1)
         with precision(mpmath.mp.prec + 16):
-            return objects(
-                map(to_mpf, balls([exact(each) for each in np.array(numbers, dtype=object, ndmin=1)]))
-            )
+            return objects(map(to_mpf, balls([exact(each) for each in np.array(numbers, dtype=object, ndmin=1)])))
 
     @cache  # The points are read at the first call, and again only at another precision.
     def tabulated(bits: int) -> _Data:
@@ -103,15 +101,11 @@ def _tabulated(problem: Problem, bits: int, *, in_floats: bool) -> _Data:
     def vector(values: list[Any]) -> Array:
         if in_floats:
             return np.array([float(value) for value in balls(values)])
-        return objects(
-            to_mpf(value) if value.is_finite() else mpmath.mpf(float(value)) for value in balls(values)
-        )
+        return objects(to_mpf(value) if value.is_finite() else mpmath.mpf(float(value)) for value in balls(values))
 
     with precision(bits):
         rows = [
-            approximate(problem, each.observable).values
-            if in_floats
-            else vector(tabulate(problem, each.observable))
+            approximate(problem, each.observable).values if in_floats else vector(tabulate(problem, each.observable))
             for each in problem.constraints
         ]
         weights = None if problem.prior is None else balls(tabulate(problem, problem.prior))

@@ -87,9 +87,7 @@ def with_cvxpy(stated):
         for program, answer in (primal, lambda: -moments.dual_value), (dual, lambda: c.value):
             for regularised in True, False:
                 with suppress(cvxpy.SolverError, TypeError):
-                    program.solve(
-                        "CLARABEL", max_iter=1000, static_regularization_enable=regularised, **options
-                    )
+                    program.solve("CLARABEL", max_iter=1000, static_regularization_enable=regularised, **options)
                     yield answer()
 
 
@@ -97,10 +95,7 @@ def with_mpmath(stated):
     """`findroot` at as many digits as this toolkit is asked for, with the exact Jacobian."""
     mp = mpmath.MPContext()
     mp.dps = DIGITS
-    rows = [
-        [mp.mpf(v.numerator) / v.denominator for v in row]
-        for row in stated.features - stated.targets[:, None]
-    ]
+    rows = [[mp.mpf(v.numerator) / v.denominator for v in row] for row in stated.features - stated.targets[:, None]]
 
     def law(c):
         weights = [mp.exp(mp.fdot(c, column)) for column in zip(*rows)]
@@ -147,10 +142,7 @@ OURS = {"maxent_sym, default": None, f"maxent_sym, digits={DIGITS}": DIGITS}
 def scores(order):
     problem = two_peaks(POINTS, order)
     reference = solve(problem, digits=400)
-    row = {
-        (name, False): grade(reference, solve(problem, digits=d).multipliers).digits
-        for name, d in OURS.items()
-    }
+    row = {(name, False): grade(reference, solve(problem, digits=d).multipliers).digits for name, d in OURS.items()}
     for chebyshev in False, True:
         stated = statement(problem, chebyshev)
         row |= {(name, chebyshev): best(reference, stated, peer(stated)) for name, peer in PEERS.items()}

@@ -17,8 +17,8 @@ from maxent_sym import InputError, Problem
 from maxent_sym.cli.workers import cap
 from maxent_sym.model.expression import parse
 from maxent_sym.model.operations import CONSTANTS, FUNCTIONS
-from maxent_sym.solution.reference_file import read
-from maxent_sym.solution.verification import verify
+from maxent_sym.solution.references.layout import read
+from maxent_sym.solution.references.verification import verify
 
 TESTS = Path(__file__).parents[1]
 CPU_SECONDS, BYTES = 5, 2 * 2**30
@@ -88,9 +88,7 @@ def value(rng, depth=2):
         return rng.choice(SETS).format(expression(rng, 1), expression(rng, 1))
     if kind < 0.7:
         return expression(rng, rng.randrange(3))
-    return rng.choice(
-        [0, 1, -1, 2, 17, 1000, 10**18, 0.5, 1e308, 5e-324, True, "", "a", "0x1p0", "-0x3p4000"]
-    )
+    return rng.choice([0, 1, -1, 2, 17, 1000, 10**18, 0.5, 1e308, 5e-324, True, "", "a", "0x1p0", "-0x3p4000"])
 
 
 def toml(data):
@@ -110,9 +108,7 @@ def problem_text(rng):
         swapped = text[: number.start()] + toml(value(rng)) + text[number.end() :]
         return rng.choice([swapped, scrambled(rng, text)])
     table = {"support": [1, 2, 3, 4, 5, 6], "constraints": {expression(rng, 1): rng.choice([2, value(rng)])}}
-    table[
-        rng.choice(["support", "support", "moments", "prior", "variables", "parameters", "constraints"])
-    ] = value(rng)
+    table[rng.choice(["support", "support", "moments", "prior", "variables", "parameters", "constraints"])] = value(rng)
     return "\n".join(f"{key} = {toml(each)}" for key, each in table.items())
 
 

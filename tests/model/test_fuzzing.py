@@ -29,9 +29,7 @@ def test_what_is_spelled_reads_back():
     for seed in range(700):
         with suppress(InputError):
             values.append(parse(fuzzing.expression(random.Random(seed), 2), fuzzing.NAMES))
-    finite = [
-        each for each in values if isinstance(each, sympy.Expr) and not each.has(sympy.I, sympy.oo, -sympy.oo)
-    ]
+    finite = [each for each in values if isinstance(each, sympy.Expr) and not each.has(sympy.I, sympy.oo, -sympy.oo)]
     finite = [each for each in finite if len(spell(each)) < 1000]
     assert len(finite) > 250
     assert [each for each in finite if parse(spell(each), fuzzing.NAMES) != each] == []

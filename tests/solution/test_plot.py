@@ -49,9 +49,7 @@ def test_a_thin_spike_does_not_flatten_the_picture():
 
 def test_labels_are_not_read_as_mathematics(tmp_path):
     names = [r"$\nonsense$", "b\x1b"]
-    figure = solve(Problem(names, {"$x^$": {"values": [0, 1], "target": 0.3}})).plot(
-        tmp_path / "a.svg", title="$_$"
-    )
+    figure = solve(Problem(names, {"$x^$": {"values": [0, 1], "target": 0.3}})).plot(tmp_path / "a.svg", title="$_$")
     assert [bar.get_width() for bar in figure.axes[0].patches] == pytest.approx([0.7, 0.3])
     assert "nonsense" in (tmp_path / "a.svg").read_text()
 

@@ -13,9 +13,9 @@ import sympy
 from sympy import Interval, Rational, S, Symbol, log, oo
 
 from maxent_sym import InfeasibleError, InputError, Problem, load, solve
-from maxent_sym.solution.reference import save
-from maxent_sym.solution.reference_file import read
-from maxent_sym.solution.verification import verify
+from maxent_sym.solution.references.layout import read
+from maxent_sym.solution.references.saving import save
+from maxent_sym.solution.references.verification import verify
 
 TESTS = Path(__file__).parents[1]
 STORED = sorted((TESTS / "solution" / "format1").glob("*.json"))
@@ -269,13 +269,11 @@ def test_files_of_format_1_verify_without_the_search():
     """These files were written once. They are never regenerated."""
     program = (
         "import sys, maxent_sym\n"
-        "from maxent_sym.solution.reference_file import read\n"
-        "from maxent_sym.solution.verification import verify\n"
+        "from maxent_sym.solution.references.layout import read\n"
+        "from maxent_sym.solution.references.verification import verify\n"
         "for path in sys.argv[1:]: print(verify(read(path)).status); maxent_sym.load(path, verify=False)\n"
         "print([name for name in sys.modules if name.startswith('maxent_sym.numeric')])"
     )
-    run = subprocess.run(
-        [sys.executable, "-c", program, *STORED], capture_output=True, text=True, timeout=120
-    )
+    run = subprocess.run([sys.executable, "-c", program, *STORED], capture_output=True, text=True, timeout=120)
     assert len(STORED) >= 8
     assert run.stdout.splitlines() == ["verified"] * len(STORED) + ["[]"], run.stderr

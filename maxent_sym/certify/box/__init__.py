@@ -1,0 +1,1 @@
+"""Witnesses on a product of intervals. Solutions there are not certified."""

@@ -1,0 +1,1 @@
+"""Solutions on a product of intervals."""

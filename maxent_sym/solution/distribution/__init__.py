@@ -1,0 +1,1 @@
+"""A solution as a `scipy.stats` distribution."""

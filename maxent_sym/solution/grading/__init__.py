@@ -1,0 +1,1 @@
+"""Grading another solver's answer."""

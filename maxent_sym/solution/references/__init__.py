@@ -1,0 +1,1 @@
+"""Reference files: writing them, reading them, and holding them to their word."""
