@@ -182,6 +182,13 @@ def test_a_large_support_with_gaps_has_the_right_omega():
     assert solution.log_partition == pytest.approx(float(mp.log(2000 * mp.sqrt(2 * mp.pi))), rel=1e-9)
 
 
+@pytest.mark.parametrize("support", [S.Reals, S.Integers, HALF_LINE])
+def test_an_exponent_too_large_for_floats_to_resolve(support):
+    solution = solve(Problem(support, moments=[10**13, 10**26 + 100]), digits=12)
+    assert solution.certified
+    assert abs(solution.entropy - mp.log(200 * mp.pi * mp.e) / 2) < 1e-11
+
+
 def test_a_prior_may_vanish_inside_the_support():
     maxwell = solve(Problem(S.Reals, {"x**2": 3}, prior="x**2"), digits=12)
     assert maxwell.certified

@@ -197,8 +197,8 @@ def _chart(piece: Piece, x: Symbol, count: int, origin: Expr, stretch: Expr, rat
         moved = sympy.expand_log(moved.xreplace({far: exp(V)}))
         if moved.has(sympy.I):
             raise InputError(
-                f"{quoted(expression)} is not real between {quoted(piece.low)} and {quoted(piece.high)}, "
-                "inside the support. Narrow the support, or use Abs or Piecewise."
+                f"{quoted(expression)} is not a finite real number between {quoted(piece.low)} and "
+                f"{quoted(piece.high)}, inside the support. Narrow the support, or use Abs or Piecewise."
             )
         return moved
 

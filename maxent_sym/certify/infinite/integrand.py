@@ -9,7 +9,6 @@ Every bound here is a logarithm, and covers the integrand times 1, any feature, 
 and any extra.
 """
 
-import math
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
@@ -117,10 +116,10 @@ class Local:
         self.sizes = arb_poly([0, *(each.abs_upper() for each in self.series[1:])])
         self.real = self._on_panel()
 
-    def height(self) -> float:
+    def height(self) -> arb:
         """A guess at the log of the panel's integral that errs low. It only sets tolerances."""
         if not self.series[0].is_finite():
-            return -math.inf
+            return -_INFINITY
         ends = (
             sum(self.series),
             sum(self.series[::2]) - sum(self.series[1::2]),
@@ -128,7 +127,7 @@ class Local:
         )
         slope = sum((k * k * abs(each) for k, each in enumerate(self.series)), arb(1))
         remainder = self.real.exponent - self.series[0] - self.sizes(arb(1))
-        return float(max(each.mid() for each in map(arb, ends)) - abs(remainder) - (slope / self.half).log())
+        return max(each.mid() for each in map(arb, ends)) - abs(remainder) - (slope / self.half).log()
 
     def _on_panel(self) -> Bound:
         found = self.on_ellipse(arb(1))

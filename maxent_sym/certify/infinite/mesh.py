@@ -47,8 +47,8 @@ class Mesh(NamedTuple):
     """Bounds the integral over the panels of the integrand times the absolute value of an extra."""
     is_rigorous: bool
     """False if some tail was only sampled."""
-    height: float
-    """Roughly the log of the integral."""
+    height: arb
+    """The log of the integral, within a few units. Far from the origin, a float would miss by thousands."""
 
 
 def whole_support(setting: Setting) -> list[Panel]:
@@ -71,7 +71,7 @@ def mesh(integrand: Integrand, bits: int, tilt: arb, start: Iterable[Panel] | No
         return _Subdivision(integrand, bits, tilt).run(start or whole_support(integrand.setting))
 
 
-def is_negligible(integrand: Integrand, bits: int, tilt: arb, tail: Panel, height: float) -> bool:
+def is_negligible(integrand: Integrand, bits: int, tilt: arb, tail: Panel, height: arb) -> bool:
     """Whether a little subdivision shows that the tail holds less than `2**-bits` of `exp(height)`."""
     with precision(ctx.prec + integrand.setting.basis.loss):
         work = _Subdivision(integrand, bits, tilt)
@@ -93,8 +93,8 @@ def is_negligible(integrand: Integrand, bits: int, tilt: arb, tail: Panel, heigh
 class _Subdivision:
     def __init__(self, integrand: Integrand, bits: int, tilt: arb) -> None:
         self.integrand, self.tilt, self.depth = integrand, tilt, bits * math.log(2) + 3
-        self.height = -math.inf
-        self.queue: list[tuple[float, int, Panel, arb, Local | None]] = []
+        self.height = -_INFINITY
+        self.queue: list[tuple[arb, int, Panel, arb, Local | None]] = []
         self.tickets, self.is_rigorous = count(), True
 
     def run(self, start: Iterable[Panel]) -> Mesh:
@@ -104,7 +104,7 @@ class _Subdivision:
         error = beyond = size = arb(0)
         while self.queue:
             *_, panel, total, local = heapq.heappop(self.queue)
-            tolerance = arb(self.height) - self.depth
+            tolerance = self.height - self.depth
             if local is None and total < tolerance:
                 tails.append(panel)
                 beyond += total.exp()
@@ -137,10 +137,14 @@ class _Subdivision:
             total = self.tail(panel)
         else:
             local = self.integrand.near(panel)
-            self.height = max(self.height, min(local.height(), 1e300))
+            self.raise_height(local.height())
             finite = local.real.exponent.is_finite()
             total = local.real.log_size(2) + (2 * local.half).log() if finite else _INFINITY
-        heapq.heappush(self.queue, (-float(total), -ticket, panel, total, local))
+        heapq.heappush(self.queue, (-total.mid(), -ticket, panel, total, local))
+
+    def raise_height(self, guess: arb) -> None:
+        if guess.is_finite():
+            self.height = max(self.height, guess.mid())
 
     def tail(self, panel: Panel) -> arb:
         """The log of a bound on the tail's integral. It is infinite if the tail must start later."""
@@ -198,7 +202,7 @@ class _Subdivision:
             return panel.order, -_INFINITY, Bound(arb(-(10**9)), arb(0), arb(0))
         exponents = nodes.table.exponents(self.integrand.multipliers) + nodes.log_weights
         highest = reduce(arb.max, exponents).upper()
-        self.height = max(self.height, min(float(highest), 1e300))
+        self.raise_height(highest)
         extra = largest(value for values in (nodes.log_prior, *nodes.extras) for value in values)
         return panel.order, -_INFINITY, Bound(highest, largest(nodes.table.bounds()), extra)
 
