@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from maxent_sym.proof.check import check
     from maxent_sym.proof.verdict import Verdict
     from maxent_sym.solution.grading.grade import grade
-    from maxent_sym.solution.references.saving import load
+    from maxent_sym.solution.references.saving import load, save
     from maxent_sym.solution.solution import Solution
     from maxent_sym.solution.solve import solve
     from maxent_sym.symbolic.derivation import Derivation, derive
@@ -39,6 +39,7 @@ __all__ = [
     "derive",
     "grade",
     "load",
+    "save",
     "solve",
 ]
 
@@ -54,6 +55,7 @@ _HOMES = {
     "derive": "symbolic.derivation",
     "grade": "solution.grading.grade",
     "load": "solution.references.saving",
+    "save": "solution.references.saving",
     "solve": "solution.solve",
 }
 

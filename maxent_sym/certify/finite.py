@@ -8,7 +8,7 @@ from flint import arb
 
 from maxent_sym.certify.basis import Basis, Scaled
 from maxent_sym.certify.enclosure import Enclosure, Proposal, enclose_dual, exact_multipliers, side_signs
-from maxent_sym.certify.minimum import for_bounded_features, subgradient
+from maxent_sym.certify.minimum import covariance, for_bounded_features, subgradient
 from maxent_sym.certify.signs import sign
 from maxent_sym.certify.tables import basis_for, log_prior, table_for, target_box
 from maxent_sym.certify.witness import Combination, Face, signs
@@ -62,7 +62,7 @@ def _enclose(problem: Problem, multipliers: list[arb], basis: Basis) -> tuple[En
     means, second = table.sums(probabilities, 2)
     (lows, highs), bounds = target_box(problem, basis), table.bounds()
     gradient = subgradient(means, side_signs(problem, multipliers), lows, highs)
-    near = for_bounded_features(gradient, second - np.outer(means, means), bounds)
+    near = for_bounded_features(gradient, covariance(means, second), bounds)
     if near is None:
         return None
 

@@ -37,7 +37,13 @@ def subgradient(means: Array, signs: Sequence[int], lows: Sequence[arb], highs: 
     ]
 
 
-def for_bounded_features(gradient: Sequence[arb], hessian: Array, bounds: Sequence[arb]) -> Neighbourhood | None:
+def covariance(means: Array, second: Array) -> arb_mat:
+    size = len(means)
+    column = arb_mat(size, 1, means.tolist())
+    return arb_mat(size, size, second.ravel().tolist()) - column * column.transpose()
+
+
+def for_bounded_features(gradient: Sequence[arb], hessian: arb_mat, bounds: Sequence[arb]) -> Neighbourhood | None:
     """Let `H` be the covariance of features with `|g_k| <= bounds[k]`, and `gradient` a subgradient.
 
     Theorem. Put `nu >= |gradient|` and `R >= 2 max |g(x) - E g|`, both in the norm of `H^-1`. Along a line of
@@ -56,20 +62,20 @@ def for_bounded_features(gradient: Sequence[arb], hessian: Array, bounds: Sequen
     return Neighbourhood([(scale * radius).upper() for scale in scales], (nu * radius).upper(), inverse)
 
 
-def invert(hessian: Array) -> arb_mat | None:
+def invert(hessian: arb_mat) -> arb_mat | None:
     """The inverse to a few digits, at the least precision that shows it. It proves a covariance definite."""
-    size, limit = len(hessian), ctx.prec
-    matrix, bits = arb_mat(size, size, hessian.ravel().tolist()), 128
+    size, limit, bits = hessian.nrows(), ctx.prec, 128
     while size:
         with precision(min(bits, limit)):
             # The product rounds the entries, which makes this quick.
-            inverse = (matrix * 1).inv(nonstop=True)
+            # The product rounds the entries, which makes this quick. Plain elimination widens large inverses.
+            inverse = (hessian * 1).solve(arb_mat(size, size, 1), True, "lu" if size <= 64 else "precond")
         if all(inverse[k, k] > 0 and inverse[k, k].rel_accuracy_bits() > 8 for k in range(size)):
             return inverse
         if bits >= limit:
             return None
         bits *= 3
-    return matrix
+    return hessian
 
 
 def _scales(inverse: arb_mat) -> list[arb]:

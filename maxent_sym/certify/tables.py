@@ -28,7 +28,7 @@ def has_all_powers(problem: Problem) -> bool:
     orders = problem.orders
     if not orders or sorted(orders) != list(range(1, len(orders) + 1)):
         return False
-    return not any(each.is_range for each in problem.constraints)
+    return not problem.has_ranges
 
 
 def basis_for(problem: Problem, *, chebyshev: bool = True) -> Basis:
@@ -62,7 +62,7 @@ class PowerTable:
     def __init__(self, basis: Chebyshev, points: Sequence[arb]) -> None:
         self.basis, self.t = basis, objects(points)
         self.size = m = len(basis.orders)
-        self._stride = min(m + 1, math.isqrt(3 * m) + 1)
+        self._stride = math.ceil((m + 1) / math.isqrt(m // 3 + 1))
         self._kept = list(self._chunks()) if len(points) <= _KEPT_POINTS else None
 
     def bounds(self) -> list[arb]:
@@ -78,11 +78,11 @@ class PowerTable:
 
     def combine(self, coefficients: Sequence[arb], indices: Any = slice(None)) -> Array:
         """`sum coefficients[k] * g_k` at each point."""
-        return _evaluate(chebyshev_series(coefficients), self.t[indices])
+        return self._evaluate(chebyshev_series(coefficients), indices)
 
     def exponents(self, multipliers: Sequence[arb]) -> Array:
         """`sum multipliers[k] * f_k` at each point."""
-        return _evaluate(self.basis.in_frame(multipliers), self.t)
+        return self._evaluate(self.basis.in_frame(multipliers), slice(None))
 
     def sums(self, weights: Array, order: int) -> tuple[Array, Array]:
         """The weighted sums of `g_k` and, if `order` is 2, of `g_k g_l`."""
@@ -99,6 +99,18 @@ class PowerTable:
                 entries += row.tolist()
             total += arb_mat(rows, len(row), entries) * small_powers
         return total.entries()[: degree + 1]
+
+    def _evaluate(self, polynomial: arb_poly, indices: Any) -> Array:
+        if not (self._kept and isinstance(indices, slice)):
+            return objects(polynomial.evaluate(self.t[indices].tolist(), algorithm="iter"))
+        rows, stride, parts = self.size // self._stride + 1, self._stride, []
+        terms = arb_mat(rows, stride, [polynomial[k] for k in range(rows * stride)]).transpose()
+        for _, small_powers, stride_power in self._kept:
+            *lower, values = objects((small_powers * terms).entries()).reshape(-1, rows).T
+            for block in reversed(lower):
+                values = values * stride_power + block
+            parts.append(values)
+        return np.concatenate(parts)[indices]
 
     def _chunks(self) -> Iterator[tuple[slice, arb_mat, Array]]:
         for start in range(0, len(self.t), _CHUNK):
@@ -208,7 +220,3 @@ def _product_indices(size: int) -> tuple[Array, Array]:
 def _chebyshev_matrix(degree: int) -> arb_mat:
     rows = [fmpz_poly.chebyshev_t(k).coeffs() + [0] * (degree - k) for k in range(degree + 1)]
     return arb_mat(fmpz_mat(rows))
-
-
-def _evaluate(polynomial: arb_poly, points: Array) -> Array:
-    return objects(polynomial.evaluate(points.tolist(), algorithm="iter"))

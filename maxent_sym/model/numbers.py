@@ -52,7 +52,7 @@ def rounding(value: Any) -> Rational:
     >>> rounding("0.420"), rounding("21/50"), rounding(3.0)
     (1/2000, 0, 0)
     """
-    decimal = _decimal(value)
+    decimal = None if type(value) is Fraction else _decimal(value)
     if decimal is None or not decimal.is_finite():
         return sympy.S.Zero
     if decimal == decimal.to_integral_value() and not (isinstance(value, float) and abs(value) > 2**53):
@@ -86,10 +86,10 @@ def _decimal(value: Any) -> Decimal | None:
 
 
 def _convert(value: Any, names: Mapping[str, Expr]) -> Any:
-    if isinstance(value, Rational):
-        return value
     if type(value) is Fraction and value.denominator > 1:
         return Rational.from_coprime_ints(int(value.numerator), int(value.denominator))
+    if isinstance(value, Rational):
+        return value
     if isinstance(value, numbers.Integral | np.bool_):
         return sympy.Integer(int(value))
     if (decimal := _decimal(value)) is not None:

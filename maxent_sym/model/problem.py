@@ -161,6 +161,10 @@ class Problem:
         return isinstance(self.support, Points)
 
     @cached_property
+    def has_ranges(self) -> bool:
+        return any(each.is_range for each in self.constraints)
+
+    @cached_property
     def orders(self) -> tuple[int, ...] | None:
         """The order of each observable, if all are positive whole powers of the only variable."""
         if len(self.variables) != 1:

@@ -63,7 +63,7 @@ class Points(Sequence[Any]):
 
 
 Support: TypeAlias = Any
-"""`Points`, or an infinite SymPy set: an `Interval`, a product of them, a `Range` that counts up by 1, or `Integers`."""
+"""`Points`, or an infinite set: an `Interval`, a product of them, a `Range` that counts up by 1, or `Integers`."""
 
 
 def as_support(given: Any, names: Mapping[str, sympy.Symbol]) -> Support:

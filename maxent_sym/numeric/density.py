@@ -72,7 +72,9 @@ def approach(setting: Setting, route: Route, patience: int = MAX_ROUNDS) -> Cand
                 return found._replace(accuracy=min(found.accuracy, 32))
             feasible |= is_fitted
             starts = [*starts[:2], *starts[2:][-1:], coefficients] if found else starts
-            for tail in _most_pressed(law, short) if is_fitted or found is None else []:
+            for tail in (
+                _least_stretching(law, short) if found is None else _most_pressed(law, short) if is_fitted else []
+            ):
                 added, tails[tails.index(tail)], is_falling = _move_cut(law, tail, height)
                 fitted += added
                 moves[tail.chart] += found is not None and not is_falling
@@ -178,6 +180,15 @@ def _most_pressed(law: Integrand, tails: list[Panel]) -> list[Panel]:
         return tails
     heights = [_at_cut(law, tail) for tail in tails]
     return [tail for tail, height in zip(tails, heights) if not height < max(heights) - 12]
+
+
+def _least_stretching(law: Integrand, tails: list[Panel]) -> list[Panel]:
+    """Targets are out of the rule's reach. Try first the cut that can move without the features exploding."""
+
+    def reach(tail: Panel) -> float:
+        return log2(law.near(tail._replace(high=2 * tail.low)).real.feature)
+
+    return sorted(tails, key=reach)[:1]
 
 
 def _move_cut(law: Integrand, tail: Panel, height: float) -> tuple[list[Panel], Panel, bool]:

@@ -21,7 +21,7 @@ def identities(problem: Problem) -> dict[int, Combination]:
     expansions = [{S.One: S.One}]
     for k in order:
         terms: dict[sympy.Expr, sympy.Expr] = {}
-        for term in sympy.Add.make_args(_expanded(problem.constraints[k].observable.xreplace({x: variable}))):
+        for term in sympy.Add.make_args(_expanded(problem.constraints[k].observable, {x: variable})):
             factor, function = term.as_independent(variable, as_Add=False)
             terms[function] = terms.get(function, 0) + factor
         expansions.append(terms)
@@ -36,7 +36,8 @@ def identities(problem: Problem) -> dict[int, Combination]:
     return found
 
 
-def _expanded(observable: sympy.Expr) -> sympy.Expr:
+def _expanded(observable: sympy.Expr, assumed: dict[sympy.Symbol, sympy.Symbol]) -> sympy.Expr:
+    observable = observable.xreplace(assumed)
     if any(abs(power.exp) > 64 for power in observable.atoms(sympy.Pow) if power.exp.is_Integer):
         return observable
     return sympy.expand(observable.rewrite((sympy.sin, sympy.cos, sympy.sinh, sympy.cosh), sympy.exp))

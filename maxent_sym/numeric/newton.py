@@ -13,8 +13,8 @@ from maxent_sym.symbolic.equations import Equations, Formulation, Sums, equation
 
 _log = logging.getLogger(__name__)
 MAX_CHORD_STEPS = 8
-_SAFE_STEP = 0.25
-"""A step that moves no exponent further than this is known to lower every merit, and is not tested."""
+_SAFE_STEP = 0.75
+"""A step that moves no exponent further than this is known to lower the dual, and is not tested."""
 
 
 class Stop(Enum):
@@ -93,7 +93,7 @@ def newton(system: System, start: Array, tolerance: Any, max_steps: int, signs: 
     grid = system.grid
     floor = 0 if grid.log_weights is None else grid.log_weights.min()
     point = _start(system, start)
-    previous, size, noisy_steps = math.inf, math.inf, 0
+    previous, size, least, noisy_steps, idle_steps = math.inf, math.inf, math.inf, 0, 0
     for count in range(1, max_steps + 1):
         if size > _SAFE_STEP and _is_unbounded(system, point, floor):
             return Descent(Stop.UNBOUNDED, system.coefficients(point.unknowns), size, count)
@@ -107,7 +107,11 @@ def newton(system: System, start: Array, tolerance: Any, max_steps: int, signs: 
         longest, blocked = _room(system, point.unknowns, direction.step, signs)
         if size <= tolerance and not longest < 1 and not direction.is_noisy:
             return Descent(Stop.CONVERGED, system.coefficients(point.unknowns + direction.step), size, count)
-        if size < 1e-3 and size > previous * 0.9:
+        if direction.decrement < least / 2:
+            least, idle_steps = direction.decrement, 0
+        elif direction.decrement < 64 * _merit_noise(system, point):
+            idle_steps += 1
+        if idle_steps > 4 or 1e-3 > size > previous * 0.9:
             break
         length, trial = _line_search(system, point, direction, size, longest, floor)
         if trial is None:
@@ -211,11 +215,10 @@ def _line_search(
     if size <= _SAFE_STEP:
         length = min(1, longest)
         return length, move(length)
-    length = min(_first_length(system, point, direction, change, size) if size > 8 else 1, longest)
+    length = min(_first_length(system, point, direction, change, size) if size > 32 else 1, longest)
     centre = system.grid.arithmetic.centre
     here, trial = centre(merit(point)), move(length)
-    scale = abs(point.unknowns).sum() + abs(point.sums.shift) + 1
-    slack = 8 * system.grid.epsilon * (scale if system.equations.potential else scale * size / system.grid.reach)
+    slack = _merit_noise(system, point) * (1 if system.equations.potential else size / system.grid.reach)
     for halvings in range(60):  # noqa: B007 - read after the loop
         value = centre(merit(trial))
         if value <= here - 1e-4 * length * direction.decrement + slack:
@@ -232,6 +235,10 @@ def _line_search(
             break
         length, trial, value = further, longer, lower
     return length, trial
+
+
+def _merit_noise(system: System, point: _Point) -> Any:
+    return 8 * system.grid.epsilon * (abs(point.unknowns).sum() + abs(point.sums.shift) + 1)
 
 
 def _first_length(system: System, point: _Point, direction: _Direction, change: Array, size: Any) -> Any:

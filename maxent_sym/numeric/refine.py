@@ -54,8 +54,9 @@ def refine(
     if accuracy >= goal:
         return start
     if jacobian is not None and goal <= (MAX_CHORD_STEPS + 1) * accuracy:
-        with working(route.backend, goal + guard, table_guard) as arithmetic:
-            grid, tolerance = grid_at(arithmetic, goal + guard), arithmetic.from_balls([arb((1, -goal))])[0]
+        bits = goal + guard - 16  # Without a Hessian, neither its condition nor its high sums cost as much.
+        with working(route.backend, bits, table_guard // 2) as arithmetic:
+            grid, tolerance = grid_at(arithmetic, bits), arithmetic.from_balls([arb((1, -goal))])[0]
             point = arithmetic.from_balls(coefficients)
             reached = chord(system(grid, route.formulation, grid.lows), point, jacobian, tolerance)
             if reached is not None:
@@ -78,6 +79,7 @@ def refine(
         if result.stop == Stop.EXHAUSTED or steps >= max_steps or guard > MAX_GUARD_BITS:
             raise UndecidedError(
                 f"Newton's method did not settle within {MAX_STEPS:,} steps and {MAX_GUARD_BITS:,} guard bits. "
-                'The targets lie extremely near the boundary. Try fewer constraints, or formulation="dual".'
+                "The targets lie on the boundary of an infinite support's possibilities, or extremely near a boundary. "
+                "Narrow the support to where the mass can be, or use fewer constraints."
             )
     return Candidate(coefficients, accuracy, guard)

@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterator, Sequence
 
 from flint import arb, arb_mat
+from sympy import S
 
 from maxent_sym.certify.basis import Basis, Chebyshev, column
 from maxent_sym.certify.enclosure import Enclosure
@@ -69,7 +70,7 @@ def surviving_digits(problem: Problem, basis: Basis, inverse: arb_mat, multiplie
 
     The multipliers respond to the targets through the inverse covariance of the observables, `C' H^-1 C`.
     """
-    if all(each.rounding == 0 for each in problem.constraints):
+    if all(each.rounding is S.Zero for each in problem.constraints):
         return None
     with precision(128):
         change = basis.matrix * 1

@@ -149,7 +149,8 @@ def _float(value: arb) -> float:
 
 def _bound(value: arb, rounding: float) -> Any:
     """The most by which the reported number can miss, after a relative `rounding`."""
-    return to_mpf(value.abs_upper() if value.contains(0) else (value.rad() + abs(value) * rounding).upper())
+    size = value.abs_upper()
+    return to_mpf(size if value.contains(0) else (value.rad() + size * rounding).upper())
 
 
 def _relative_bound(enclosure: Enclosure, rounding: float) -> Any:

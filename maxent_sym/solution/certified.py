@@ -37,7 +37,7 @@ def search_and_check(
     candidate = refine(grid_at, basis.guard, request.route, candidate, 20)
     extra = extra_digits(basis, multipliers_of(basis, candidate)) if reports_multipliers and request.digits else 0
     extra = extra if extra <= MAX_PROVED_EXTRA else 0
-    goal, failures = bits_for(digits + SPARE_DIGITS + extra) + candidate.guard - 16, 0.0
+    goal, failures = bits_for(digits + SPARE_DIGITS + extra) + candidate.guard - 24, 0.0
     while failures < MAX_ATTEMPTS:
         candidate = refine(grid_at, basis.guard, request.route, candidate, goal)
         proposal, enclosure = check(multipliers_of(basis, candidate), goal + candidate.guard // 2)
@@ -50,7 +50,8 @@ def search_and_check(
         goal, failures = goal + missing + 32, failures + 0.5
     raise UndecidedError(
         f"The answer could not be certified with {goal:,} bits. This happens when observables are dependent in a "
-        "way that algebra does not show, or dependent ranges bind together. Remove a redundant constraint."
+        "way that algebra does not show, or when the targets leave part of an infinite support without mass. "
+        "Remove a redundant constraint, or narrow the support."
     )
 
 

@@ -17,7 +17,7 @@ from sympy.solvers.simplex import lpmax
 
 from maxent_sym.certify.finite import with_constraints
 from maxent_sym.certify.infinite.growth import CONSTANT, LINEAR, Expansion, TooEarly, UnknownGrowth, add
-from maxent_sym.certify.infinite.implied import exact_mean
+from maxent_sym.certify.infinite.implied import exact_mean, is_balanced
 from maxent_sym.certify.infinite.maximiser import enclose_maximiser
 from maxent_sym.certify.infinite.mesh import NotIntegrable
 from maxent_sym.certify.infinite.setting import Setting, setting
@@ -92,8 +92,9 @@ def decide(problem: Problem, kept: tuple[int, ...], route: Route) -> Outcome:
         return search()
     except Unconfined:
         raise UndecidedError(
-            "The search found no maximiser, and no proof that there is none: the mass keeps moving outwards or "
-            "into ever narrower peaks. The targets may lie on the edge of what is possible. Try a bounded support."
+            "The search found no maximiser, and no proof that there is none: the mass keeps moving outwards, or "
+            "away from part of the support. Perhaps only atoms, or a law on part of the support, meet the targets. "
+            "Narrow the support to where the mass can be, or move the targets off that edge."
         ) from None
 
 
@@ -171,6 +172,8 @@ def _pull(lower: Attained, constraint: Constraint, route: Route) -> tuple[int | 
             found = enclose_maximiser(where, multipliers_of(basis, candidate), bits + candidate.guard)
         except NotIntegrable:
             return None, None
+        if found and is_balanced(solved, constraint.observable):
+            return (sign(constraint.low) > 0) - (sign(constraint.high) < 0), arb(0)
         with precision(2 * bits):
             low, high = ball(constraint.low), ball(constraint.high)
             if found and ((mean := found.extras[0]) < low or mean > high or low < mean < high):

@@ -92,7 +92,7 @@ def _candidate(rough: _Rough, route: Route) -> Candidate:
         return Candidate(FLOATS.to_balls(coefficients), 0)
     accuracy = -math.log2(estimate.errors.sum() + 1e-15)
     guard = 32 + math.ceil(math.log2(1 + estimate.inverse.trace()))
-    is_plain = len(coefficients) and not any(each.is_range for each in problem.constraints)
+    is_plain = len(coefficients) and not problem.has_ranges
     jacobian = jacobian_at(system(grid, route.formulation, grid.lows), coefficients) if is_plain else None
     return Candidate(FLOATS.to_balls(coefficients), accuracy, guard, jacobian)
 
@@ -147,7 +147,7 @@ def _with_redundant(multipliers: list[arb], face: Face, relations: Relations) ->
 
 def _all_relations(problem: Problem, relations: Relations, multipliers: list[arb]) -> Relations:
     """With ranges, which constraints are redundant depends on which bind: the slack ones come last."""
-    if not any(each.is_range for each in problem.constraints):
+    if not problem.has_ranges:
         return relations
     ranks = [(each.is_range, each.is_range and value == 0) for each, value in zip(problem.constraints, multipliers)]
     return relations_among(problem, sorted(range(len(ranks)), key=ranks.__getitem__))

@@ -1,5 +1,7 @@
 """The solved law itself: its density, its means, and the stretches that carry its mass."""
 
+import math
+import operator
 from collections.abc import Callable
 from typing import Any, NamedTuple
 from weakref import WeakKeyDictionary
@@ -17,7 +19,7 @@ from maxent_sym.certify.infinite.maximiser import enclose_maximiser, tilt_for
 from maxent_sym.certify.infinite.mesh import NotIntegrable, mesh
 from maxent_sym.certify.infinite.setting import Panel, Setting, rule, setting
 from maxent_sym.errors import InputError, UndecidedError
-from maxent_sym.model.balls import from_mpf, objects, to_mpf
+from maxent_sym.model.balls import from_mpf, largest, log2, objects, to_mpf
 from maxent_sym.model.evaluation import ball, balls, evaluate
 from maxent_sym.model.numbers import exact
 from maxent_sym.model.precision import bits_for, precision
@@ -28,6 +30,8 @@ from maxent_sym.model.text import quoted
 from maxent_sym.solution.box import law as box_law
 from maxent_sym.solution.solution import Solution
 from maxent_sym.solution.solve import solve
+
+MAX_MORE_DIGITS = 400
 
 
 class Patch(NamedTuple):
@@ -72,16 +76,29 @@ def density(solution: Solution, coordinates: tuple[Any, ...]) -> Any:
         return _number(solution, box_law.density(solution, point))
     if not problem.support.contains(point[0]) == sympy.true:  # noqa: SIM201 - the test may stay symbolic
         return _number(solution, arb(0))
-    law = _law(solution)
+    value, reach = _density(_law(solution), point)
+    if reach > 50 and not (
+        _in_floats(solution) and log2(value) < -1200
+    ):  # Large features magnify the multipliers' errors.
+        value, _ = _density(_law(solve(problem, digits=solution.digits + math.ceil(log2(reach) * 0.31))), point)
+    return _number(solution, value)
+
+
+def _density(law: _Law, point: tuple[Any, ...]) -> tuple[arb, arb]:
+    """Also returns the largest feature at the point."""
     at = law.setting.problem.with_parts(support=as_support(point, {}))
     with precision(law.bits):
-        terms = (each * tabulate(at, c.observable)[0] for each, c in zip(law.multipliers, at.constraints))
+        values = [arb(tabulate(at, each.observable)[0]) for each in at.constraints]
         weight = 1 if at.prior is None else tabulate(at, at.prior)[0]
-        return _number(solution, weight * sum(terms, -law.log_partition).exp())
+        exponent = sum(map(operator.mul, law.multipliers, values), -law.log_partition)
+        return weight * exponent.exp(), largest(law.setting.basis.image(values))
 
 
 def expectation(solution: Solution, observable: Any) -> Any:
-    """Where the mean cancels, the problem is solved again with more digits. A mean that stays near 0 is 0."""
+    """Where the mean cancels or lies far out on a tail, the problem is solved again with more digits.
+
+    The result is 0 if it is below `10**-(2 digits + 20)` of the mean absolute value, or below `10**-MAX_MORE_DIGITS`.
+    """
     solution = solution.atoms or solution
     problem = solution.problem
     probe = Problem(problem.support, {observable: 1}, variables=problem.variables or None)
@@ -90,36 +107,42 @@ def expectation(solution: Solution, observable: Any) -> Any:
         function = function.xreplace(dict(zip(probe.variables, problem.variables)))
     if isinstance(problem.support, sympy.ProductSet):
         return _number(solution, box_law.mean(solution, function))
-    precise, mean = solution, arb("nan")
-    for more in (0, 12, 2 * solution.digits + 40):
-        precise = solve(problem, digits=solution.digits + more) if more else precise
-        mean = _finite_mean(precise, function) if problem.is_finite else _integral(precise, function)
-        if mean.is_exact() or mean.rel_accuracy_bits() > bits_for(solution.digits) + 2:
-            break
-    if not mean.is_finite():
-        raise UndecidedError(f"The mean of {quoted(function)} could not be bounded.")
-    return _number(solution, arb(0) if mean.contains(0) else mean)
+    digits = solution.digits
+    for more in (0, 12, digits + 30, digits + 120, MAX_MORE_DIGITS + 20):
+        precise = solve(problem, digits=digits + more) if more else solution
+        mean, magnitude = _finite_mean(precise, function) if problem.is_finite else _integral(precise, function)
+        if mean.is_finite() and (mean.is_exact() or mean.rel_accuracy_bits() > bits_for(digits) + 2):
+            return _number(solution, mean)
+        if log2(mean) < max(log2(magnitude) - bits_for(2 * digits + 20), -bits_for(MAX_MORE_DIGITS)) and mean.contains(
+            0
+        ):
+            return _number(solution, arb(0))
+    raise UndecidedError(f"The mean of {quoted(function)} could not be found to {digits} digits.")
 
 
-def _finite_mean(solution: Solution, function: Any) -> arb:
-    points = np.flatnonzero(np.asarray(solution.probabilities) > 0)
-    part = solution.problem.restricted_to(points)
+def _finite_mean(solution: Solution, function: Any) -> tuple[arb, arb]:
+    """The mean, and roughly the mean absolute value."""
+    face = checker.face_of(solution.problem, solution.proposal)
+    assert face is not None
+    points = np.arange(len(solution.problem.support)) if face.points is None else face.points
     with precision(bits_for(solution.digits) + 64):
-        values = balls(tabulate(part, function if isinstance(function, sympy.Expr) else function.take(points)))
+        part = function if isinstance(function, sympy.Expr) else function.take(points)
+        values = objects(balls(tabulate(face.problem, part)))
         weights = (solution.probabilities[i] for i in points)
-        terms = objects(values) * objects(arb(p) if isinstance(p, float) else from_mpf(p) for p in weights)
-        return terms.sum() + arb(0, (abs(terms).sum() * 2 * from_mpf(solution.errors.probabilities)).upper())
+        # A float may have underflowed.
+        terms = values * objects(arb(p, 1e-320) if isinstance(p, float) else from_mpf(p) for p in weights)
+        magnitude = abs(terms).sum()
+        return terms.sum() + arb(0, (magnitude * 2 * from_mpf(solution.errors.probabilities)).upper()), magnitude.mid()
 
 
-def _integral(solution: Solution, function: Any) -> arb:
-    if not solution.proposal.bits:
-        return arb("nan")
+def _integral(solution: Solution, function: Any) -> tuple[arb, arb]:
     solved, multipliers = _solved(solution)
     try:
-        found = enclose_maximiser(setting(solved, [function]), multipliers, solution.proposal.bits)
+        bits = solution.proposal.bits  # 0 if floats alone found the solution.
+        found = enclose_maximiser(setting(solved, [function]), multipliers, bits) if bits else None
     except NotIntegrable:
         raise InputError(f"{quoted(function)} has no finite mean under this law: its tail is too heavy.") from None
-    return found.extras[0] if found else arb("nan")
+    return (found.extras[0], found.magnitudes[0]) if found else (arb("nan"), arb(0))
 
 
 def patches(solution: Solution) -> list[Patch]:
@@ -212,4 +235,8 @@ def _in_floats(solution: Solution) -> bool:
 
 
 def _number(solution: Solution, value: arb) -> Any:
-    return float(value) if _in_floats(solution) else to_mpf(arb(value))
+    if not _in_floats(solution):
+        return to_mpf(arb(value))
+    if math.isinf(result := float(value)):
+        raise InputError("The value is outside the range of floats. Solve with digits=15 to have it.")
+    return result

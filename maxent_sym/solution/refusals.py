@@ -16,6 +16,7 @@ from maxent_sym.certify.witness import Combination
 from maxent_sym.errors import InfeasibleError, MaxEntError, NoMaximizerError, UndecidedError
 from maxent_sym.model.balls import to_mpf
 from maxent_sym.model.evaluation import ball
+from maxent_sym.model.numbers import rational
 from maxent_sym.model.precision import precision
 from maxent_sym.model.problem import Constraint, Problem, show
 from maxent_sym.model.support import describe
@@ -37,8 +38,12 @@ def infeasible(problem: Problem, witness: Combination) -> InfeasibleError:
         if expression == 0
         else f"{_name(expression, witness)} is never negative there"
     )
+    # On an interval a witness is not checked at its jumps, where only an atom could notice.
+    jumps = (sympy.Piecewise, sympy.sign, sympy.Heaviside, sympy.floor, sympy.ceiling, sympy.Mod, sympy.KroneckerDelta)
+    has_jumps = isinstance(problem.support, sympy.Interval | sympy.ProductSet) and expression.has(*jumps)
+    law, claim = ("density", f"{claim} except perhaps at jumps") if has_jumps else ("distribution", claim)
     lines = [
-        f"No distribution on {describe(problem.support)}{where} has {problem.describe_targets()}.",
+        f"No {law} on {describe(problem.support)}{where} has {problem.describe_targets()}.",
         f"{claim}, but these targets give it a mean of {at_most}{show(mean)}.",
     ]
     if terms:
@@ -96,6 +101,12 @@ def only_atoms(problem: Problem, polynomial: fmpq_poly, conflict: int | None) ->
         return InfeasibleError(
             f"No distribution {stated}\nSo a law would have to sit on {shown}, which contradicts the moment of "
             f"order {conflict}.",
+            witness,
+        )
+    ends = [(problem.support.start, problem.support.left_open), (problem.support.end, problem.support.right_open)]
+    if any(is_open and end.is_Rational and polynomial(rational(end)) == 0 for end, is_open in ends):
+        return InfeasibleError(
+            f"No distribution {stated}\nSo a law would have to sit on {shown}, but the support leaves out its end.",
             witness,
         )
     return NoMaximizerError(

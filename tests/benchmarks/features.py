@@ -64,15 +64,31 @@ def library(folder):
         ("distinct observables on 2,000 points", (20, 200), lambda m: solving(np.linspace(0, 6, 2000), waves(m))),
         ("log-normal points, order 4", points, lambda n: solving(rng.lognormal(0, 0.5, n), order=4)),
         ("points with a prior, order 8", points, lambda n: solving(range(n), prior="1/(100 + x)", order=8)),
-        ("points with 3 ranges", points, lambda n: solving(range(n), {f"x^{k}": (0, (n // 3) ** k) for k in (1, 2, 3)})),
+        (
+            "points with 3 ranges",
+            points,
+            lambda n: solving(range(n), {f"x^{k}": (0, (n // 3) ** k) for k in (1, 2, 3)}),
+        ),
         ("points, boundary", points, lambda n: lambda: solve(Problem(range(n), moments=pair(n // 3)))),
         ("points, infeasible", points, lambda n: lambda: refuse(Problem(range(n), moments=[n // 3, 1]))),
         ("points, order 8, 30 digits", points, lambda n: solving(range(n), order=8, digits=30)),
-        ("points, order 8, 30 digits, mpmath", (1000, 10_000), lambda n: solving(range(n), order=8, digits=30, backend="mpmath")),
+        (
+            "points, order 8, 30 digits, mpmath",
+            (1000, 10_000),
+            lambda n: solving(range(n), order=8, digits=30, backend="mpmath"),
+        ),
         ("points, saved and verified", points, lambda n: round_trip(n, folder)),
-        ("moments in LaTeX", (10, 100), lambda m: lambda: derive(Problem("Interval(0, 1)", moments=[Fraction(1, k + 2) for k in range(m)])).latex()),
-        ("distinct floats averaged to order 8", (100_000, 1_000_000), lambda n: lambda: Problem.from_samples(rng.normal(size=n), 8)),
-    ]:  # fmt: skip
+        (
+            "moments in LaTeX",
+            (10, 100),
+            lambda m: lambda: derive(Problem("Interval(0, 1)", moments=[Fraction(1, k + 2) for k in range(m)])).latex(),
+        ),
+        (
+            "distinct floats averaged to order 8",
+            (100_000, 1_000_000),
+            lambda n: lambda: Problem.from_samples(rng.normal(size=n), 8),
+        ),
+    ]:
         small, large = (best_time(work(size), 1)[0] for size in sizes)
         print(f"{sizes[0]:,} and {sizes[1]:,} {title}".ljust(66), duration(small), "and", duration(large), flush=True)
 

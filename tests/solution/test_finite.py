@@ -244,3 +244,25 @@ def test_bad_options(options, message):
 def test_bad_problems(problem, message):
     with pytest.raises(InputError, match=message):
         solve(problem)
+
+
+def test_a_mean_counts_probabilities_that_underflow():
+    problem, observable = Problem(range(100), {x**2: 2}), "exp(x^3/450)"
+    precise = solve(problem, digits=12).expectation(observable)
+    assert precise > 1e85 and solve(problem).expectation(observable) == pytest.approx(float(precise), rel=1e-8)
+
+
+def test_nearly_collinear_observables():
+    points, weights = [10**12 + 37 * j for j in range(1, 6)], [1, 3, 2, 3, 1]
+    targets = {x: points[2], log(x): mp.fdot(weights, map(mp.log, points)) / 10}
+    law = solve(Problem(points, targets)).probabilities
+    assert law @ (np.arange(5) - 2) ** 2 == pytest.approx(1.4, rel=1e-8)
+
+
+def test_float_error_bounds_include_the_rounding_to_floats():
+    solution = solve(Problem([0, 1], moments=["1/4"]), backend="flint")
+    assert abs(mp.mpf(solution.multipliers[0]) + mp.log(3)) <= solution.errors.multipliers[0] < 1e-15
+
+
+def test_numbers_too_long_for_python_to_print():
+    assert "thousands of digits" in str(solve(Problem([1, "1e5000"], {"x*1e-9999": "1e-5000"}), digits=5))

@@ -220,3 +220,35 @@ def test_targets_that_only_atoms_meet():
 def test_bad_problems(problem, message):
     with pytest.raises(InputError, match=message):
         solve(problem)
+
+
+def test_a_mean_of_zero_on_a_heavy_tail_follows_from_symmetry():
+    solution = solve(Problem(Reals, {x: 0, log(1 + x**2): 2 * log(2) - 1}), digits=12)
+    assert_close(solution.multipliers[1], -2, 12)
+    assert solution.certified and solution.multipliers[0] == 0
+
+
+def test_a_gamma_law_of_tiny_shape():
+    shape = Rational(1, 100)
+    solution = solve(Problem(HALF_LINE, {x: shape, log(x): sympy.digamma(shape)}))
+    assert solution.multipliers == pytest.approx([-1, -0.99], rel=1e-8)
+
+
+def test_a_tail_that_can_only_be_sampled_is_not_called_certified():
+    solution = solve(Problem(HALF_LINE, {exp(x**2): 3}), digits=15)
+    assert not solution.certified and "estimated" in str(solution)
+    mass = mp.quad(lambda t: mp.exp(solution.multipliers[0] * mp.exp(t * t) - solution.log_partition), [0, 1, 2, 3])
+    assert abs(mass - 1) < 1e-14
+
+
+def test_values_far_out_on_a_tail_keep_their_digits():
+    normal = solve(Problem(Reals, moments=[0, 3]), digits=20)
+    assert_close(normal.density(10**9), exp(-Rational(10**18, 6)) / sqrt(6 * pi), 20)
+    assert_close(solve(Problem(Reals, moments=[0, 1])).expectation(x > 26), sympy.erfc(26 / sqrt(2)) / 2, 8)
+
+
+def test_refusals_do_not_overstate():
+    with pytest.raises(InfeasibleError, match="No density"):
+        solve(Problem(Interval(-1, 1), {x > 0: "0.3", x < 0: "0.3"}))
+    with pytest.raises(InfeasibleError, match="leaves out its end"):
+        solve(Problem(Interval.open(0, 1), moments=[0]))

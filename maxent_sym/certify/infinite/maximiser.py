@@ -15,7 +15,7 @@ from maxent_sym.certify.enclosure import Enclosure, enclose_dual, side_signs
 from maxent_sym.certify.infinite.integrand import Integrand
 from maxent_sym.certify.infinite.mesh import NotIntegrable, mesh
 from maxent_sym.certify.infinite.setting import Setting, rule
-from maxent_sym.certify.minimum import for_bounded_features, subgradient
+from maxent_sym.certify.minimum import covariance, for_bounded_features, subgradient
 from maxent_sym.certify.tables import target_box
 from maxent_sym.model.precision import precision
 
@@ -26,6 +26,8 @@ class Solved(NamedTuple):
     enclosure: Enclosure
     extras: list[arb]
     """The means of the setting's extras under the true maximiser."""
+    magnitudes: list[arb]
+    """Roughly the means of their absolute values."""
 
 
 def tilt_for(bits: int) -> arb:
@@ -49,7 +51,7 @@ def enclose_maximiser(setting: Setting, multipliers: Sequence[arb], bits: int) -
         total = weights.sum() + error
         first, second = nodes.table.sums(weights, 2)
         means = (first + error) / total
-        hessian = (second + error) / total - np.outer(means, means)
+        hessian = covariance(means, (second + error) / total)
 
         # Within the theorem's radius the panels' mass changes by a factor below 2.
         beyond = (2 * found.beyond * unit / total).upper()
@@ -77,4 +79,5 @@ def enclose_maximiser(setting: Setting, multipliers: Sequence[arb], bits: int) -
         return Solved(
             Enclosure(enclosed, log_partition, objective, entropy, drift, basis, near, None, found.is_rigorous),
             extras,
+            [(weights @ abs(values) / total).mid() for values in nodes.extras],
         )

@@ -1,7 +1,7 @@
 """The search on a box: Newton on a rule, which moves, widens and grows finer until it fits the answer.
 
 Tails are cut off while searching, so that the dual is finite everywhere. A cut moves outwards until the mass
-at it, and everywhere that `box_tails` looks beyond it, is negligible. Only then is an estimate given.
+at it, and everywhere that `tails` looks beyond it, is negligible. Only then is an estimate given.
 """
 
 import logging
