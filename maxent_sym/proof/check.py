@@ -61,17 +61,13 @@ def check(
     except RecursionError:
         raise InputError("The claim is nested too deeply. Split it into steps, or use definitions.") from None
     return (
-        Verdict(Status.UNDECIDED, hint=f"The limit of {seconds:g} seconds was reached.")
-        if verdict is None
-        else verdict
+        Verdict(Status.UNDECIDED, hint=f"The limit of {seconds:g} seconds was reached.") if verdict is None else verdict
     )
 
 
 def time_limit(seconds: float) -> float:
     if not isinstance(seconds, Real) or not 0 < seconds <= 1e6:
-        raise InputError(
-            f"The time limit is {quoted(seconds)}. Give a positive number of seconds, up to a million."
-        )
+        raise InputError(f"The time limit is {quoted(seconds)}. Give a positive number of seconds, up to a million.")
     return float(seconds)
 
 
@@ -88,18 +84,18 @@ class _Question:
         if trial is None:
             verdict = self.prove(_part_way(deadline, 0.7))
             yield verdict
-            if verdict and (search.tried or search.obstacle):
-                return
-            trial = search.run(
-                _SHORT_LOOK if verdict else _LONG_LOOK, _part_way(deadline, 0.2 if verdict else 0.9)
-            )
+            if not verdict:
+                trial = search.run(_LONG_LOOK, _part_way(deadline, 0.9))
+            elif not (search.tried or search.obstacle):
+                trial = search.run(_SHORT_LOOK, _part_way(deadline, 0.2))
+            elif any(condition.formula is not None for condition in verdict.conditions):
+                # The sides may have values that a condition leaves out, as an empty sum of `1/n` has.
+                trial = search.run(_SHORT_LOOK, _part_way(deadline, 0.02))
         if trial is None:
             yield replace(verdict, hint=_why_not_refuted(search, verdict))
             return
         search.deadline = deadline
-        verdict = Verdict(
-            Status.REFUTED, counterexample=trial.arena.counterexample(trial.arena.simplest(trial))
-        )
+        verdict = Verdict(Status.REFUTED, counterexample=trial.arena.counterexample(trial.arena.simplest(trial)))
         yield verdict
         yield replace(verdict, hint=self.namesakes() or self.repair(trial, _part_way(deadline, 0.15)))
 
@@ -107,7 +103,7 @@ class _Question:
         return unfold(formula, self.definitions)
 
     def search(self) -> Search:
-        return Search(self.unfold(self.claim), [self.unfold(hypothesis) for hypothesis in self.hypotheses])
+        return Search(self.claim, self.hypotheses, self.definitions)
 
     def prove(self, deadline: float) -> Verdict:
         seconds = max(deadline - time.monotonic(), 0.001)
@@ -128,11 +124,7 @@ class _Question:
         free = free_symbols(self.unfold(self.claim))
         names = Counter(symbol.name for symbol in symbols if not symbol.is_Dummy and symbol in free)
         twice = sorted(name for name, count in names.items() if count > 1)
-        return (
-            f"Two symbols named {twice[0]} have different assumptions, so they are different."
-            if twice
-            else None
-        )
+        return f"Two symbols named {twice[0]} have different assumptions, so they are different." if twice else None
 
 
 def _why_not_refuted(search: Search, verdict: Verdict) -> str | None:
@@ -154,14 +146,10 @@ def _claim(lhs: Any, rhs: Any, relation: str) -> Rel:
     if relation not in _RELATIONS:
         raise InputError(f"The relation is {quoted(relation)}. Choose one of {', '.join(_RELATIONS)}.")
     if rhs is None and isinstance(lhs, bool | BooleanAtom):
-        raise InputError(
-            f"The claim was reduced to {lhs} before it got here. Give its two sides: check(lhs, rhs)."
-        )
+        raise InputError(f"The claim was reduced to {lhs} before it got here. Give its two sides: check(lhs, rhs).")
     if rhs is None:
         if not isinstance(lhs, Rel) or relation != "=":
-            raise InputError(
-                f"The claim is {quoted(lhs)}. Give two sides, or one SymPy relation such as Eq(a, b)."
-            )
+            raise InputError(f"The claim is {quoted(lhs)}. Give two sides, or one SymPy relation such as Eq(a, b).")
         (lhs, rhs), relation = lhs.args, lhs.rel_op
     sides = _expression(lhs, "The left side"), _expression(rhs, "The right side")
     return Rel(*sides, "==" if relation == "=" else relation, evaluate=False)
@@ -169,9 +157,7 @@ def _claim(lhs: Any, rhs: Any, relation: str) -> Rel:
 
 def _expression(value: Any, what: str) -> Expr:
     if isinstance(value, str):
-        raise InputError(
-            f"{what} is the text {quoted(value)}. Give a SymPy expression, or use `maxent-sym check`."
-        )
+        raise InputError(f"{what} is the text {quoted(value)}. Give a SymPy expression, or use `maxent-sym check`.")
     if not isinstance(value, Basic):
         return exact(value, what)
     if not isinstance(value, Expr) or value.is_Matrix or value.has(sympy.nan, sympy.zoo):
@@ -195,9 +181,7 @@ def _hypotheses(hypotheses: Any) -> tuple[Basic, ...]:
                 "A hypothesis is False. Write an equation as Eq(a, b), not a == b, and check its assumptions."
             )
         elif not isinstance(hypothesis, bool | Boolean) or isinstance(hypothesis, Symbol):
-            raise InputError(
-                f"A hypothesis is {quoted(hypothesis)}. Give a SymPy relation, such as Eq(a, b) or a > 0."
-            )
+            raise InputError(f"A hypothesis is {quoted(hypothesis)}. Give a SymPy relation, such as Eq(a, b) or a > 0.")
         elif not isinstance(hypothesis, bool | BooleanAtom):
             found.append(without_floats(hypothesis))
     return tuple(found)
@@ -205,10 +189,5 @@ def _hypotheses(hypotheses: Any) -> tuple[Basic, ...]:
 
 def _definitions(definitions: Any) -> Definitions:
     if definitions is not None and not isinstance(definitions, Mapping):
-        raise InputError(
-            f"The definitions are {quoted(definitions)}. Give a mapping, such as {{Z: Sum(...)}}."
-        )
-    return {
-        name: _expression(body, f"The definition of {quoted(name)}")
-        for name, body in (definitions or {}).items()
-    }
+        raise InputError(f"The definitions are {quoted(definitions)}. Give a mapping, such as {{Z: Sum(...)}}.")
+    return {name: _expression(body, f"The definition of {quoted(name)}") for name, body in (definitions or {}).items()}

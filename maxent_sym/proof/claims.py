@@ -3,12 +3,13 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import combinations
 
 import sympy
 from sympy import Basic, Expr, Function, Idx, Indexed, Le, default_sort_key, oo
 from sympy.core.function import AppliedUndef
 
-from maxent_sym.proof.definitions import BINDERS, Definitions, free_symbols
+from maxent_sym.proof.definitions import BINDERS, Definitions, confusion, free_symbols
 from maxent_sym.proof.kernel.algebra import Algebra
 from maxent_sym.proof.kernel.reading import Reader
 from maxent_sym.proof.kernel.statements import Clause, Fact, free_in, gaps
@@ -41,16 +42,15 @@ class Claim:
 
 def state(claim: Basic, hypotheses: Sequence[Basic], definitions: Definitions | None) -> Claim:
     hypotheses = [part for hypothesis in hypotheses for part in sympy.And.make_args(hypothesis)]
-    defining = [part for pair in (definitions or {}).items() for part in pair if isinstance(part, Basic)]
-    formulas = sympy.Tuple(claim, *hypotheses, *defining)
+    formulas = _together(claim, hypotheses, definitions)
+    if pair := confusion(formulas):
+        raise Refusal(pair)
     sizes = _free_at(formulas, _sizes)
     reader = Reader(definitions, sizes | _free_at(formulas, _indices))
     goal, conditions = reader.relation(claim)
-    integrated = {limit[0]: isinstance(t, sympy.Integral) for t in formulas.atoms(*BINDERS) for limit in t.limits}
     given: list[Clause] = []
-    for hypothesis in hypotheses:
-        general = _free_at(hypothesis, _indices) | (_free_at(hypothesis, _arguments) & integrated.keys())
-        given += _hypothesis(reader, hypothesis, sorted(general - sizes, key=default_sort_key), integrated)
+    for hypothesis, general in zip(hypotheses, general_symbols(claim, hypotheses, definitions)):
+        given += _hypothesis(reader, hypothesis, sorted(general, key=default_sort_key), _integrated(formulas))
     names = {n for clause in (goal, *conditions, *given) for n in free_in(clause) if isinstance(n, Name)}
     for index in sorted((n.symbol for n in names if isinstance(n.symbol, Idx)), key=default_sort_key):
         ends = [(index.lower, index), (index, index.upper)] if index.lower is not None else []
@@ -59,6 +59,36 @@ def state(claim: Basic, hypotheses: Sequence[Basic], definitions: Definitions | 
     undeclared = [n.symbol for n in names if n.symbol in reader.integers and not n.symbol.is_integer]
     undeclared.sort(key=default_sort_key)
     return Claim(goal, tuple(given), tuple(dict.fromkeys((*conditions, *ranges))), tuple(undeclared), reader)
+
+
+def general_symbols(claim: Basic, hypotheses: Sequence[Basic], definitions: Definitions | None) -> list[set[Basic]]:
+    """For each hypothesis, the symbols for all of whose values it is meant."""
+    if not hypotheses:
+        return []
+    formulas = _together(claim, hypotheses, definitions)
+    sizes, bound = _free_at(formulas, _sizes), _integrated(formulas).keys()
+    found = (_free_at(each, _indices) | (_free_at(each, _arguments) & bound) for each in hypotheses)
+    return [names - sizes - compared(each, claim) for each, names in zip(hypotheses, found)]
+
+
+def compared(hypothesis: Basic, claim: Basic) -> set[Basic]:
+    """The claim's own subscripts in a hypothesis like `x[j] >= x[k]`. For all of them, it would make `x` constant."""
+    own = free_symbols(hypothesis) & free_symbols(claim)
+    places = [(e.base, at, i) for e in hypothesis.atoms(Indexed) for at, i in enumerate(e.indices) if i in own]
+    together = [set(entry.indices) for entry in hypothesis.atoms(Indexed)]
+    pairs = ({a[2], b[2]} for a, b in combinations(set(places), 2) if a[:2] == b[:2])
+    return set().union(*(pair for pair in pairs if not any(pair <= indices for indices in together)))
+
+
+def _together(claim: Basic, hypotheses: Sequence[Basic], definitions: Definitions | None) -> Basic:
+    defining = [part for pair in (definitions or {}).items() for part in pair if isinstance(part, Basic)]
+    return sympy.Tuple(claim, *hypotheses, *defining)
+
+
+def _integrated(formulas: Basic) -> dict[Basic, bool]:
+    """Each bound symbol, and whether it is only ever integrated over."""
+    limits = [(limit[0], isinstance(t, sympy.Integral)) for t in formulas.atoms(*BINDERS) for limit in t.limits]
+    return {name: (name, False) not in limits for name, _ in limits}
 
 
 def _free_at(formula: Basic, places: Callable[[Basic], Iterable[Expr]]) -> set[Basic]:

@@ -2,13 +2,31 @@
 
 from collections.abc import Iterable, Sequence
 
+from sympy import Idx, IndexedBase, Symbol
+from sympy.core.function import UndefinedFunction
+
 from maxent_sym.proof.claims import Claim
+from maxent_sym.proof.kernel import powers
 from maxent_sym.proof.kernel.algebra import Algebra
 from maxent_sym.proof.kernel.factors import factorise
 from maxent_sym.proof.kernel.lemmas import BUILT_IN, LEMMAS, standard_total
 from maxent_sym.proof.kernel.rules import Context, Theorem, assume
+from maxent_sym.proof.kernel.standard import summand
 from maxent_sym.proof.kernel.statements import Clause, Fact, Property, Proviso, free_in, is_limit
-from maxent_sym.proof.kernel.terms import NONZERO, Kind, Refusal
+from maxent_sym.proof.kernel.terms import (
+    INFINITE,
+    NONNEGATIVE,
+    NONPOSITIVE,
+    NONZERO,
+    POSITIVE,
+    Atom,
+    Kind,
+    Name,
+    Poly,
+    Refusal,
+    all_atoms,
+    constant,
+)
 from maxent_sym.proof.tactics.equations import using
 from maxent_sym.proof.verdict import Lemma
 from maxent_sym.proof.writing import Writer
@@ -26,7 +44,8 @@ def discharged(clauses: Iterable[Clause], claim: Claim, standard: bool) -> list[
     """The clauses that follow neither from the hypotheses nor from one another nor, if `standard`, from the
     lemma on standard totals.
 
-    None if one of them is about signs, and is more than the two sides need in order to be defined.
+    None if one of them is about signs, and may be more than the two sides need in order to be defined, or if
+    one is the convergence of a total with no parameter. That is true or false, so it must be shown.
     """
     position = {clause: at for at, clause in enumerate(claim.conditions)}
     ordered = sorted(clauses, key=lambda clause: (position.get(clause, len(position)), repr(clause)))
@@ -40,11 +59,33 @@ def discharged(clauses: Iterable[Clause], claim: Claim, standard: bool) -> list[
     if standard:
         known = Context(map(assume, [*facts, *_facts(remaining)]))
         remaining = [clause for clause in remaining if not _is_standard(known, clause)]
-    return None if any(_is_about_signs(c) and c not in position for c in remaining) else remaining
+    about_signs = list(filter(_is_about_signs, remaining))
+    if any(clause not in position for clause in about_signs) or (about_signs and _is_strict_at_a_kink(claim)):
+        return None
+    closed = (clause for clause in remaining if _is_convergence(clause) and not _unknowns(free_in(clause)))
+    return remaining if all(_is_standard(Context(), clause) for clause in closed) else None
+
+
+def _is_strict_at_a_kink(claim: Claim) -> bool:
+    """`t |t|` has a derivative at 0, where the rules do not apply, and a strict inequality fails just there."""
+    return 0 not in claim.goal.signs and not all(
+        Algebra(_facts([*claim.hypotheses, *defined])).holds(need) for need, defined in claim.reader.kinks
+    )
+
+
+def _unknowns(free: Iterable[object]) -> list[Name]:
+    """The user's own symbols, arrays and functions, as opposed to constants and special functions."""
+    return [
+        n for n in free if isinstance(n, Name) and isinstance(n.symbol, Symbol | Idx | IndexedBase | UndefinedFunction)
+    ]
+
+
+def _is_convergence(clause: Clause) -> bool:
+    return isinstance(clause, Proviso) and clause.property is Property.CONVERGES
 
 
 def _is_standard(context: Context, clause: Clause) -> bool:
-    if isinstance(clause, Fact) or clause.property is not Property.CONVERGES:
+    if isinstance(clause, Fact) or not _is_convergence(clause):
         return False
     total = context.algebra.simplify(*context.algebra.specialise(clause, {}).terms)
     try:
@@ -62,6 +103,8 @@ def vacuous(context: Context, claim: Claim, writer: Writer) -> str | None:
     algebra = context.algebra
     for clause in (*claim.hypotheses, *claim.conditions):
         if not isinstance(clause, Fact):
+            if _is_convergence(clause) and any(_diverges(context, total) for total in _totals(clause)):
+                return f"It is not true that {writer.condition(clause)}."
             continue
         _, (poly,) = algebra.reopen(clause.over, [clause.poly], {})
         if not algebra.sign(poly) & context.sign(poly) & clause.signs:
@@ -69,6 +112,29 @@ def vacuous(context: Context, claim: Claim, writer: Writer) -> str | None:
         if clause in claim.conditions and _is_suspect(clause) and not Algebra(_facts(claim.hypotheses)).holds(clause):
             return f"The prover could not show that {writer.condition(clause)}."
     return None
+
+
+def _totals(clause: Proviso) -> list[Atom]:
+    (poly,) = Algebra().specialise(clause, {}).terms
+    return [atom for atom in poly.atoms if is_limit(atom) and len(atom.head) == 1]
+
+
+def _diverges(context: Context, total: Atom) -> bool:
+    """Whether a total of powers and exponentials is seen to diverge at one of its ends."""
+    (v,), body = Algebra().open(total)
+    try:
+        form = summand(v, body)
+    except Refusal:
+        return False
+    if form.factorial or context.sign(form.base) != POSITIVE:
+        return False
+    (low, high), order = v.args, form.s + constant(form.degree + 1)
+    rate = form.b + powers.log(context.algebra, form.base)
+    for side in [1] * (high in INFINITE) + [-1] * (low in INFINITE):
+        fastest = form.a or rate.scaled(side)
+        if context.sign(fastest) == POSITIVE if fastest else context.sign(order) <= NONNEGATIVE:
+            return True
+    return not (v.is_integer or low) and context.sign(order) <= NONPOSITIVE
 
 
 def _facts(clauses: Sequence[Clause]) -> list[Fact]:
@@ -79,5 +145,10 @@ def _is_suspect(fact: Fact) -> bool:
     """Whether the fact is plainly true or false, or puts a singularity at a point of an integral."""
     points = {v for v in fact.over if not v.is_integer}
     factors = (atom.content for atom, _ in factorise(fact.poly)[1])
-    moving = any(f.atoms & points and all(a.kind is not Kind.APPLY or not a.args for a in f.atoms) for f in factors)
-    return not free_in(fact) or (moving and fact.signs == NONZERO)
+
+    def is_explicit(factor: Poly) -> bool:
+        """Whether it varies with the point, but through no unknown function that could keep it from 0."""
+        calls = [a for a in all_atoms(factor) if a.kind is Kind.APPLY and not a.free.isdisjoint(points)]
+        return not factor.free.isdisjoint(points) and not _unknowns(call.head[0] for call in calls)
+
+    return not free_in(fact) or (fact.signs == NONZERO and any(map(is_explicit, factors)))

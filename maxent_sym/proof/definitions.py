@@ -45,6 +45,9 @@ def by_head(definitions: Definitions | None) -> dict[Any, Definition]:
             table[head] = Definition(parameters, sympy.sympify(body, strict=True))
         except sympy.SympifyError:
             raise InputError(f"{quoted(pattern)} is defined as {quoted(body)}. Give a SymPy expression.") from None
+    for head, (parameters, body) in table.items():  # A parameter hides a definition of the same symbol.
+        fresh = {name: _like(name) for name in parameters if name in table}
+        table[head] = Definition(tuple(fresh.get(name, name) for name in parameters), substitute(body, fresh))
     uses = {head: [used for used in table if used in _heads(definition)] for head, definition in table.items()}
     try:
         return {head: table[head] for head in TopologicalSorter(uses).static_order()}
@@ -79,10 +82,29 @@ def require_arity(use: Basic, parameters: tuple[Expr, ...]) -> None:
         raise InputError(f"{quoted(use)} has {count} arguments, but its definition has {len(parameters)}.")
 
 
+def hidden_variable(name: Basic) -> InputError:
+    return InputError(
+        f"A definition mentions {quoted(name)}, and is used in an integral over {quoted(name)}. "
+        f"Define it as a function of {quoted(name)}, so that it is clear whether it varies."
+    )
+
+
+def confusion(formula: Basic) -> str | None:
+    """Two different substitutions that SymPy takes for equal, if there are any. It compares their points by
+    spelling, and merges variables that are given one value, so no cache or set can be trusted with them."""
+    seen: dict[Subs, tuple[Subs, Any]] = {}
+    for each in (node for node in sympy.preorder_traversal(formula) if isinstance(node, Subs)):
+        meaning = each.expr.xreplace({v: Symbol(f"#{at}") for at, v in enumerate(each.variables)}), each.point
+        first, expected = seen.setdefault(each, (each, meaning))
+        if meaning != expected:
+            return f"{quoted(first)} and {quoted(each)}, which SymPy confuses (give the point by hypotheses)"
+    return None
+
+
 def unfold(formula: Basic, definitions: Definitions | None) -> Basic:
     """The formula with every defined name written out. No index is captured, and nothing cancels.
 
-    A derivative or `Subs` reaches the symbols inside a definition; a sum or an integral does not.
+    A derivative or `Subs` reaches the symbols inside a definition; a sum does not, and an integral may not.
 
     >>> from sympy import IndexedBase, symbols
     >>> (i, j, n), w, p = symbols("i j n", integer=True), IndexedBase("w"), IndexedBase("p")
@@ -91,8 +113,7 @@ def unfold(formula: Basic, definitions: Definitions | None) -> Basic:
     """
     table: dict[Any, Definition] = {}
     for head, (parameters, body) in by_head(definitions).items():
-        outer = {name: definition for name, definition in table.items() if name not in parameters}
-        table[head] = Definition(parameters, _replace(body, outer, unfolding=True))
+        table[head] = Definition(parameters, _replace(body, table, unfolding=True))
     return _replace(formula, table, unfolding=True)
 
 
@@ -120,7 +141,10 @@ def _replace(formula: Basic, table: Mapping[Any, Definition], unfolding: bool = 
         *inner, (name, low, high) = formula.limits
         body = formula.func(formula.function, *inner) if inner else formula.function
         fresh = _like(name) if clashes(name) else name
-        return formula.func(visit(substitute(body, {name: fresh})), (fresh, visit(low), visit(high)))
+        body = visit(substitute(body, {name: fresh}))
+        if unfolding and isinstance(formula, Integral) and fresh != name and name in free_symbols(body):
+            raise hidden_variable(name)
+        return formula.func(body, (fresh, visit(low), visit(high)))
     if isinstance(formula, Subs):
         renamed = {v: _like(v) if v in table or (clashes(v) and not unfolding) else v for v in formula.variables}
         return Subs(visit(_rename(formula.expr, renamed)), tuple(renamed.values()), visit(formula.point))

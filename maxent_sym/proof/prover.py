@@ -104,7 +104,7 @@ def _proofs(context: Context, claim: Claim) -> Iterator[Theorem]:
 
 
 def _enriched(context: Context, goal: Fact, hints: Hints) -> Context:
-    context = _evaluating(context, goal.poly)
+    context = _evaluating(enrichment.on_the_circle(context, goal.poly), goal.poly)
     if goal.signs == NULL:
         return context
     poly = context.algebra.simplify(goal.poly)

@@ -25,7 +25,7 @@ from maxent_sym.proof.verdict import Condition, Prose
 
 _OPERATORS = {signs: operator for operator, signs in RELATIONS.items()}
 _WORDS = {
-    Property.DEFINED: "{} is defined",
+    Property.DEFINED: "{} has a real value",
     Property.CONVERGES: "{} converges absolutely",
     Property.DOMINATED: "the differentiation under the sum or integral sign that gives {} is valid",
     Property.SMOOTH: "{} exists and is continuous",

@@ -12,11 +12,10 @@ from maxent_sym.notation.printer import to_latex
 from maxent_sym.notation.typeset.document import Block, Display, Document, Heading, Paragraph, Row, say
 from maxent_sym.notation.typeset.proofs import basis
 from maxent_sym.notation.typeset.proofs import proposition as written
-from maxent_sym.proof.kernel.lemmas import LEMMAS
-from maxent_sym.proof.verdict import Result, Status, Verdict
+from maxent_sym.proof.verdict import Result, Verdict
 from maxent_sym.symbolic.formulations import i, j, k, lam, lam0, n, p, x
 from maxent_sym.symbolic.theorem.divergence import coincide, divergence, down_to_zero
-from maxent_sym.symbolic.theorem.proposition import proposition
+from maxent_sym.symbolic.theorem.proposition import proposition, verdict_of
 from maxent_sym.symbolic.theorem.setting import D, H_p, H_r, L, Page, Setting, equal, over_points, r
 from maxent_sym.symbolic.writeup import WrittenUp
 
@@ -84,9 +83,7 @@ class IsingDerivation(WrittenUp):
 
     def document(self, solution: object = None) -> Document:
         if solution is not None:
-            raise InputError(
-                "The Ising derivation holds for every fit, and takes none. Print the fit itself."
-            )
+            raise InputError("The Ising derivation holds for every fit, and takes none. Print the fit itself.")
         return Document("The Ising model from maximum entropy", tuple(_blocks()))
 
     def __repr__(self) -> str:
@@ -98,15 +95,12 @@ class IsingDerivation(WrittenUp):
 
 @cache
 def _verdict() -> Verdict:
-    results = _energy(), _moment_equations(), _maximum()
-    conditions = dict.fromkeys(condition for result in results for condition in result.conditions)
-    lemmas = tuple(lemma for lemma in LEMMAS if any(lemma in result.lemmas for result in results))
-    return Verdict(Status.PROVED, tuple(conditions), lemmas, results=results)
+    return verdict_of((_energy(), _moment_equations(), _maximum()))
 
 
 def _page(definitions: Mapping[Expr, Expr]) -> Page:
     page = Page(Setting(powers=False, prior=False), definitions)
-    page.scope = {i: page.scope[i]} | {spin: page._variable(spin, sympy.S.One, N) for spin in (a, b)}
+    page.scope = {i: page.scope[i]} | {spin: page.variable(spin, sympy.S.One, N) for spin in (a, b)}
     return page
 
 
@@ -135,9 +129,7 @@ def _energy() -> Result:
         page.start(pairs)
         .then("=", halves + _over_spins(lam[j, j] * x[i, j] ** 2), page.say("exchange {} and {}", j, k))
         .then("=", halves + trace, page.say("{}", equal(x[i, j] ** 2, 1)), page.rewriting(binary))
-        .chain(
-            page.say("Only the symmetric part of the multipliers counts, and their diagonal adds a constant.")
-        ),
+        .chain(page.say("Only the symmetric part of the multipliers counts, and their diagonal adds a constant.")),
         solved.chain(page.say("Set the derivative to 0 and solve.")),
         mass.chain(page.say("The total mass fixes the constant factor.")),
         page.start(p[i])
@@ -171,9 +163,7 @@ def _moment_equations() -> Result:
         .then("=", first - m[a], "the Ising law")
         .chain(page.say("Differentiate by a field.")),
         page.start(_both_ways(D))
-        .then(
-            "=", over_points(x[i, a] * x[i, b] * exp(-E[i])) / Z - (C[a, b] + C[b, a]) / 2, "the chain rule"
-        )
+        .then("=", over_points(x[i, a] * x[i, b] * exp(-E[i])) / Z - (C[a, b] + C[b, a]) / 2, "the chain rule")
         .then("=", second - C[a, b], page.say("{} is symmetric", C), by=[(sympy.S.Half, case)])
         .chain(page.say("A coupling stands in the sum twice, as {} and as {}.", J[a, b], J[b, a])),
     ]
@@ -184,9 +174,7 @@ def _moment_equations() -> Result:
         *IsingDerivation.triple,
     )
     definitions = page.defined(p[i], D)
-    return proposition(
-        page, "moment-equations", "The moment equations", statement, chains, definitions, [symmetric]
-    )
+    return proposition(page, "moment-equations", "The moment equations", statement, chains, definitions, [symmetric])
 
 
 def _maximum() -> Result:
@@ -206,9 +194,7 @@ def _maximum() -> Result:
     same = coincide(page, r[i], p[i], tied, *feasible)[1]
     chains = [
         likelihood.chain(
-            page.say(
-                "Let {} be any distribution with the moments, such as the frequencies in the data.", r[i]
-            ),
+            page.say("Let {} be any distribution with the moments, such as the frequencies in the data.", r[i]),
             page.say("So to minimise the dual is to maximise the likelihood."),
         ),
         down_to_zero(gap, r[i], p[i], *feasible).chain(page.say("The dual bounds the entropy of {}.", r[i])),

@@ -50,15 +50,11 @@ def total(term, index=i, upper=n):
 
 
 def equation(name, lhs, rhs, wrong, *hypotheses, definitions=None):
-    return Identity(
-        name, Eq(lhs, rhs, evaluate=False), Eq(lhs, wrong, evaluate=False), hypotheses, definitions or {}
-    )
+    return Identity(name, Eq(lhs, rhs, evaluate=False), Eq(lhs, wrong, evaluate=False), hypotheses, definitions or {})
 
 
 def at_most(name, lhs, rhs, wrong, *hypotheses, definitions=None):
-    return Identity(
-        name, Le(lhs, rhs, evaluate=False), Le(lhs, wrong, evaluate=False), hypotheses, definitions or {}
-    )
+    return Identity(name, Le(lhs, rhs, evaluate=False), Le(lhs, wrong, evaluate=False), hypotheses, definitions or {})
 
 
 def entropy(law):
@@ -90,9 +86,7 @@ def thermodynamics():
         "entropy against temperature", D(entropy(p), beta), -beta * (second - U**2), -(second - U**2),
         definitions=canonical,
     )  # fmt: skip
-    yield equation(
-        "occupation from a level", D(-lnZ / beta, E[j]), p[j], beta * p[j], Le(j, n), definitions=canonical
-    )
+    yield equation("occupation from a level", D(-lnZ / beta, E[j]), p[j], beta * p[j], Le(j, n), definitions=canonical)
     free, mean = -T * log(total(exp(-E[i] / T))), average(E[i], -E[i] / T)
     variance = average(E[i] ** 2, -E[i] / T) - mean**2
     yield equation("heat capacity", D(mean, T), variance / T**2, variance / T)
@@ -120,12 +114,8 @@ def thermodynamics():
         "Fermi function", -D(log(1 + exp(-beta * c)), c) / beta, 1 / (exp(beta * c) + 1),
         1 / (exp(beta * c) + 2),
     )  # fmt: skip
-    yield equation(
-        "Bose function", D(log(1 - exp(-beta * s)), beta), s / (exp(beta * s) - 1), s / (exp(beta * s) + 1)
-    )
-    yield equation(
-        "ideal gas law", D(n * T * log(V * T ** sp.Rational(3, 2)), V), n * T / V, 3 * n * T / (2 * V)
-    )
+    yield equation("Bose function", D(log(1 - exp(-beta * s)), beta), s / (exp(beta * s) - 1), s / (exp(beta * s) + 1))
+    yield equation("ideal gas law", D(n * T * log(V * T ** sp.Rational(3, 2)), V), n * T / V, 3 * n * T / (2 * V))
     yield at_most(
         "Gibbs-Bogoliubov", -log(total(exp(-E[i]))), total(q[i] * E[i]) - entropy(q),
         total(q[i] * E[i]) - 2 * entropy(q), normalised(q),
@@ -144,16 +134,12 @@ def cumulants():
     m1, m2, m3, m4 = map(tilted, (1, 2, 3, 4))
     yield equation("first cumulant", D(log(mgf), t), m1, m1 * mgf)
     yield equation("second cumulant", D(log(mgf), t, 2), m2 - m1**2, m2 + m1**2)
-    yield equation(
-        "third cumulant", D(log(mgf), t, 3), m3 - 3 * m2 * m1 + 2 * m1**3, m3 - 3 * m2 * m1 + m1**3
-    )
+    yield equation("third cumulant", D(log(mgf), t, 3), m3 - 3 * m2 * m1 + 2 * m1**3, m3 - 3 * m2 * m1 + m1**3)
     fourth = m4 - 4 * m3 * m1 + 12 * m2 * m1**2 - 6 * m1**4
     yield equation("fourth cumulant", D(log(mgf), t, 4), fourth - 3 * m2**2, fourth - 2 * m2**2)
     yield equation("third moment", sp.Subs(D(mgf, t, 3), t, 0), raw(3), raw(1) ** 3)
     centred = x[j] - raw(1)
-    yield equation(
-        "variance", total(p[j] * centred**2, j), raw(2) - raw(1) ** 2, raw(2) - raw(1), normalised(p)
-    )
+    yield equation("variance", total(p[j] * centred**2, j), raw(2) - raw(1) ** 2, raw(2) - raw(1), normalised(p))
     yield equation(
         "third central moment", total(p[j] * centred**3, j), raw(3) - 3 * raw(1) * raw(2) + 2 * raw(1) ** 3,
         raw(3) - 3 * raw(1) * raw(2) + 3 * raw(1) ** 3, normalised(p),
@@ -191,9 +177,7 @@ def responses():
         beta * mean(A[i] * M[i]),
     )  # fmt: skip
     two = t * A[i] + h * M[i]
-    yield equation(
-        "Maxwell relation", D(average(A[i], two), h), D(average(M[i], two), t), -D(average(M[i], two), t)
-    )
+    yield equation("Maxwell relation", D(average(A[i], two), h), D(average(M[i], two), t), -D(average(M[i], two), t))
     yield equation("single spin", D(log(2 * cosh(beta * h)), h), beta * tanh(beta * h), beta * sinh(beta * h))
     yield equation(
         "Curie law", D(tanh(beta * h), h), beta * (1 - tanh(beta * h) ** 2), beta * (1 + tanh(beta * h) ** 2)
@@ -203,9 +187,7 @@ def responses():
     family = {Omega: total(weight), p[i]: weight / Omega}
     fk, fl, fkl = (total(p[i] * g) for g in (f[k, i], f[l, i], f[k, i] * f[l, i]))
     in_range = Le(k, m), Le(l, m)
-    yield equation(
-        "gradient of ln Omega", D(log(Omega), lam[k]), fk, Omega * fk, *in_range, definitions=family
-    )
+    yield equation("gradient of ln Omega", D(log(Omega), lam[k]), fk, Omega * fk, *in_range, definitions=family)
     yield equation(
         "Hessian of ln Omega", D(log(Omega), lam[k], lam[l]), fkl - fk * fl, fkl, *in_range,
         definitions=family,
@@ -248,9 +230,7 @@ def generalised_entropies():
 
     joint = total(total((p[i] * q[j]) ** alpha, j, m))
     first, second = power_sum(p), power_sum(q, upper=m)
-    yield equation(
-        "Renyi is additive", renyi(joint), renyi(first) + renyi(second), renyi(first) * renyi(second)
-    )
+    yield equation("Renyi is additive", renyi(joint), renyi(first) + renyi(second), renyi(first) * renyi(second))
     both, product = tsallis(first) + tsallis(second), tsallis(first) * tsallis(second)
     yield equation(
         "Tsallis is pseudo-additive", tsallis(joint), both + (1 - alpha) * product,

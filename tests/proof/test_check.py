@@ -83,9 +83,7 @@ def test_hypotheses_that_nothing_meets_do_not_pass_unremarked():
 def test_from_threads_and_with_flint_left_as_found():
     before = flint.ctx.prec
     with ThreadPoolExecutor(4) as pool:
-        verdicts = list(
-            pool.map(lambda c: check(Sum(2 * x[i], (i, 1, n)), c * Sum(x[i], (i, 1, n))), [1, 2, 3, 2])
-        )
+        verdicts = list(pool.map(lambda c: check(Sum(2 * x[i], (i, 1, n)), c * Sum(x[i], (i, 1, n))), [1, 2, 3, 2]))
     assert [verdict.status for verdict in verdicts] == ["refuted", "proved"] * 2
     assert flint.ctx.prec == before
     assert pickle.loads(pickle.dumps(verdicts)) == verdicts

@@ -126,9 +126,7 @@ NEVER_REFUTED = {
     "hypotheses that nearly agree": (eq(t, 5), Eq(t, exp(u)), Eq(t, exp(u) * (1 + Rational(1, 10**200)))),
     "hypotheses with no solution": (eq(t, 5), Eq(exp(u), -(u**2), evaluate=False)),
     "a sign that was assumed": (Gt(a, 1), Eq(a**2, 4)),
-    "an even number": (
-        eq(sp.floor(sp.Symbol("k", even=True) / 2 + Rational(1, 3)), sp.Symbol("k", even=True) / 2),
-    ),
+    "an even number": (eq(sp.floor(sp.Symbol("k", even=True) / 2 + Rational(1, 3)), sp.Symbol("k", even=True) / 2),),
 }
 
 
@@ -145,9 +143,7 @@ def written_out(formula, example):
         if isinstance(term, Sum):
             *inner, (counter, low, high) = term.limits
             body = Sum(term.function, *inner) if inner else term.function
-            return sum(
-                expand(body, counters | {counter: sp.S(at)}) for at in range(low, high.xreplace(counters) + 1)
-            )
+            return sum(expand(body, counters | {counter: sp.S(at)}) for at in range(low, high.xreplace(counters) + 1))
         if term.is_Atom or isinstance(term, sp.Indexed):
             return term.xreplace(counters)
         return term.func(*(expand(arg, counters) for arg in term.args))

@@ -87,7 +87,11 @@ STANDARD_TOTALS = Lemma(
         "gamma integrals have their usual values."
     ),
 )
-LEMMAS = (LOG_BOUND, LINEARITY, LEIBNIZ, CHAIN_RULE, VANISHING, FERMAT, COERCIVE, IMPLICIT, STANDARD_TOTALS)
+PYTHAGORAS = Lemma(
+    "Pythagorean identity",
+    Prose("For every real {}, {}.", (t, sympy.Eq(sympy.sin(t) ** 2 + sympy.cos(t) ** 2, 1, evaluate=False))),
+)
+LEMMAS = (LOG_BOUND, LINEARITY, LEIBNIZ, CHAIN_RULE, VANISHING, FERMAT, COERCIVE, IMPLICIT, STANDARD_TOTALS, PYTHAGORAS)
 
 # These are built into the normal form and the derivative. Each use leaves a proviso.
 BUILT_IN = {
@@ -240,6 +244,11 @@ def standard_total(context: Context, total: Atom) -> Theorem:
     (v,), body = context.algebra.open(total)
     result = standard.value(context, v, body)
     return context._conclude(Fact(total.poly - result, NULL), lemma=STANDARD_TOTALS)
+
+
+def pythagoras(angle: Poly) -> Theorem:
+    sine, cosine = (symbol(Name(function), angle).poly for function in (sympy.sin, sympy.cos))
+    return Context()._conclude(Fact(sine**2 + cosine**2 - ONE, NULL), (), [angle], lemma=PYTHAGORAS)
 
 
 def _family(entry: Callable[[Poly], Poly]) -> Family:

@@ -11,7 +11,14 @@ from sympy import Basic, Expr, Idx, Integral, Product
 from maxent_sym.errors import InputError
 from maxent_sym.model.numbers import exact
 from maxent_sym.model.text import quoted
-from maxent_sym.proof.definitions import BINDERS, Definitions, by_head, head_and_arguments, require_arity
+from maxent_sym.proof.definitions import (
+    BINDERS,
+    Definitions,
+    by_head,
+    head_and_arguments,
+    hidden_variable,
+    require_arity,
+)
 from maxent_sym.proof.kernel import calculus, powers, sums
 from maxent_sym.proof.kernel.algebra import Algebra
 from maxent_sym.proof.kernel.statements import Clause, Fact, Property, Proviso, definedness, free_in, size
@@ -45,6 +52,7 @@ Scope = Mapping[Basic, Atom]  # the symbols that stand for variables
 RELATIONS = {"==": NULL, "!=": NONZERO, "<": NEGATIVE, "<=": NONPOSITIVE, ">": POSITIVE, ">=": NONNEGATIVE}
 
 _MAX_ORDER = 64
+_REAL_EVERYWHERE = (sympy.sin, sympy.cos, sympy.atan, sympy.erf, sympy.erfc, sympy.floor, sympy.ceiling)
 _u = sympy.Dummy("u")
 _IN_OTHER_WORDS = {
     sympy.cosh: (sympy.exp(_u) + sympy.exp(-_u)) / 2,
@@ -70,8 +78,9 @@ class Reading(NamedTuple):
 class Reader:
     """Every symbol is real, and those in `integers` are integers whatever they are declared to be.
 
-    With `zero_log`, the product of `t` and `ln(t u)` is 0 at `t = 0`. `summands` logs what was summed, and
-    `varied` what was differentiated by.
+    With `zero_log`, the product of `t` and `ln(t u)` is 0 at `t = 0`. `summands` logs what was summed,
+    `varied` what was differentiated by, and `kinks` each term that a rule of differentiation needed to be other
+    than 0, with the conditions that define what it differentiated.
     """
 
     def __init__(
@@ -80,6 +89,7 @@ class Reader:
         self.definitions, self.integers, self.zero_log = by_head(definitions), frozenset(integers), zero_log
         self.summands: list[tuple[Atom, Poly, Basic]] = []
         self.varied: list[Poly] = []
+        self.kinks: list[tuple[Fact, tuple[Clause, ...]]] = []
         self._read: dict[Any, Reading] = {}
 
     def read(self, expression: Expr, scope: Scope | None = None) -> Reading:
@@ -151,6 +161,8 @@ class Reader:
                     lambda a, b: (a + b + powers.absolute(algebra, a - b).scaled(side)).scaled(mpq(1, 2)),
                     map(part, expression.args),
                 )
+            case sympy.Function() if expression.is_number and expression.is_extended_real is False:
+                raise Refusal(f"{quoted(expression)}, which is not real")
             case sympy.Function() if _is_plain_call(expression):
                 return self._call(algebra, expression.func, [part(arg) for arg in expression.args])
             case sympy.UnevaluatedExpr():
@@ -184,7 +196,8 @@ class Reader:
             raise Refusal("Dirac's delta, which is not a function")
         # Of any other function, the kernel knows only that equal arguments give equal values.
         value = symbol(Name(function), *(powers.divided(algebra, arg) for arg in arguments)).poly
-        algebra.need(Proviso(Property.DEFINED, (value,)))
+        if function not in _REAL_EVERYWHERE:
+            algebra.need(Proviso(Property.DEFINED, (value,)))
         return value
 
     def _bind(self, algebra: Algebra, expression: Expr, limits: tuple[Any, ...], scope: Scope) -> Poly:
@@ -203,10 +216,7 @@ class Reader:
             algebra.need(Fact(length, NONNEGATIVE))
         body = self._bind(algebra, expression, limits[:-1], {**scope, name: bound})
         if not bound.is_integer and self.name(name) in body.free:
-            raise InputError(
-                f"A definition mentions {quoted(name)}, and is used in an integral over {quoted(name)}. "
-                f"Define it as a function of {quoted(name)}, so that it is clear whether it varies."
-            )
+            raise hidden_variable(name)
         self.summands.append((bound, body, name))
         return (sums.product_over if isinstance(expression, Product) else sums.total)(algebra, bound, body)
 
@@ -217,8 +227,11 @@ class Reader:
         return self._term(algebra, end, scope)
 
     def _differentiate(self, algebra: Algebra, expression: Expr, scope: Scope) -> Poly:
-        poly = _at(algebra, self.read(expression.expr, scope), {})
+        operand = self.read(expression.expr, scope)
+        poly, before = _at(algebra, operand, {}), len(algebra.needs)
         for name, count in expression.variable_count:
+            if name in scope and not scope[name].is_integer and self.name(name) in poly.free:
+                raise hidden_variable(name)
             if name not in scope and (head_and_arguments(name) or (None,))[0] in self.definitions:
                 raise InputError(f"{quoted(name)} is defined, so nothing can be differentiated by it.")
             by, order = self._term(algebra, name, scope).atom, self._term(algebra, count, scope)
@@ -229,6 +242,8 @@ class Reader:
                 poly = calculus.repeated(algebra, poly, by, order)
             for _ in range(int(order.number or 0)):
                 poly = calculus.derivative(algebra, poly, by)
+        added = list(algebra.needs)[before:]
+        self.kinks += ((need, operand.conditions) for need in added if isinstance(need, Fact) and need.signs == NONZERO)
         return poly
 
 

@@ -39,7 +39,7 @@ _MAX_DEGREE = 12
 _UNKNOWN = "a total that is not in the table"
 
 
-class _Summand(NamedTuple):
+class Summand(NamedTuple):
     """`v**degree * |v|**s * base**v * exp(b v + a v**2) * v!**factorial`."""
 
     degree: Rational
@@ -52,7 +52,7 @@ class _Summand(NamedTuple):
 
 def value(context: Context, v: Atom, body: Poly) -> Poly:
     """The total of a monomial over `v`."""
-    form = _summand(v, body)
+    form = summand(v, body)
     if v.is_integer:
         require(form.degree in range(_MAX_DEGREE) and not (form.a or form.s), _UNKNOWN)
         return _series(context, v, form)
@@ -66,7 +66,7 @@ def value(context: Context, v: Atom, body: Poly) -> Poly:
     return _of_exponential(context, v, form)
 
 
-def _summand(v: Atom, body: Poly) -> _Summand:
+def summand(v: Atom, body: Poly) -> Summand:
     require(list(body.terms.values()) == [1], _UNKNOWN)
     rest, base = dict(next(iter(body.terms))), ONE
     degree, factorial = rest.pop(v, 0), rest.pop(symbol(FACTORIAL, v.poly), 0)
@@ -81,10 +81,10 @@ def _summand(v: Atom, body: Poly) -> _Summand:
         require(varying in parts and not others, _UNKNOWN)
         parts[varying] += term(monomial - {varying}, exponent)
     s, b, a = parts.values()
-    return _Summand(degree, s, base, b, a, factorial)
+    return Summand(degree, s, base, b, a, factorial)
 
 
-def _series(context: Context, v: Atom, form: _Summand) -> Poly:
+def _series(context: Context, v: Atom, form: Summand) -> Poly:
     """Bernoulli's polynomial, or the geometric or exponential series. A factor `v` is the operator `z d/dz`."""
     (low, high), blind, z = v.args, Algebra(), symbol(Name(object()))
     ratio = form.base * powers.exp(context.algebra, form.b)
@@ -132,7 +132,7 @@ def _gamma(context: Context, order: Poly, rate: Poly, degree: int) -> Poly:
     return (gamma * powers.power(context.algebra, rate, -order)).scaled(mpq(1, degree))
 
 
-def _of_exponential(context: Context, v: Atom, form: _Summand) -> Poly:
+def _of_exponential(context: Context, v: Atom, form: Summand) -> Poly:
     """The Gaussian integral, or that of an exponential. A factor `v` is the operator `d/db`."""
     (low, high), blind, b, sign = v.args, Algebra(), symbol(Name(object())), context.sign(form.b)
     if form.a:

@@ -11,7 +11,7 @@ from itertools import product as choices
 from typing import TYPE_CHECKING
 
 from maxent_sym.proof.kernel import powers
-from maxent_sym.proof.kernel.statements import convergence, definedness, is_limit, size, terms_of
+from maxent_sym.proof.kernel.statements import convergence, definedness, free_in, is_limit, size
 from maxent_sym.proof.kernel.terms import (
     INFINITE,
     NONNEGATIVE,
@@ -145,10 +145,10 @@ def _joint(algebra: Algebra, bound: list[Atom], monomial: Monomial) -> Poly:
 def _renamed(algebra: Algebra, bound: list[Atom], body: Poly) -> tuple[tuple[Atom, ...], Poly]:
     """Canonical variables that are not free in the body, and the least way to write the body in them."""
 
-    def span(v: Atom) -> str:
-        return repr((v.is_integer, v.args))
+    def span(v: Atom) -> tuple[bool, tuple[Poly, ...]]:
+        return v.is_integer, v.args
 
-    bound = sorted(bound, key=span)
+    bound = sorted(bound, key=lambda v: repr(span(v)))  # Different ranges may be spelt alike.
     taken = {v.head[0][0] for v in variables_in(body.free.union(*(own.free for own in bound)))}
     height = 1 + max(body.height, *(v.height for v in bound))
     while height in taken:
@@ -180,10 +180,18 @@ def _from_one(algebra: Algebra, bound: Atom, body: Poly) -> Poly | None:
             return _at(algebra, bound, body, low) + between(low + ONE, high)
         if high.atoms and 0 < high.offset <= _MAX_PEELED:
             return between(low, high - ONE) + _at(algebra, bound, body, high)
-    # A range may grow only if the body is defined everywhere.
-    if not any(bound in part.free for clause in definedness(body) for part in terms_of(clause)):
-        if low != ONE and algebra.sign(low - ONE) <= NONNEGATIVE:
-            return between(ONE, high) - between(ONE, low - ONE)
-        if high.atoms and -_MAX_PEELED <= high.offset < 0:
-            return between(low, high + ONE) - _at(algebra, bound, body, high + ONE)
+    if low != ONE and algebra.sign(low - ONE) <= NONNEGATIVE and _is_defined(algebra, bound, body, ONE, high):
+        return between(ONE, high) - between(ONE, low - ONE)
+    if high.atoms and -_MAX_PEELED <= high.offset < 0 and _is_defined(algebra, bound, body, low, high + ONE):
+        return between(low, high + ONE) - _at(algebra, bound, body, high + ONE)
     return None
+
+
+def _is_defined(algebra: Algebra, bound: Atom, body: Poly, low: Poly, high: Poly) -> bool:
+    """Whether a body that is defined on the variable's range is seen to be so from `low` to `high`."""
+    wider = {bound: variable(low, high, True).poly}
+    clauses = (clause for clause in definedness(body) if bound in free_in(clause))
+    try:
+        return all(free_in(c) <= body.free and algebra.holds(algebra.specialise(c, wider)) for c in clauses)
+    except Refusal:
+        return False

@@ -146,9 +146,10 @@ def _derivative(node: Node, variable: Node) -> Node:
         case "call":
             return multiply(_slope(node), slopes[0])
         case "branch":
-            return branch(
-                args[0], slopes[1], UNDEFINED if variable in args[0].variables else slopes[2], slopes[3]
-            )
+            if variable not in args[0].variables:
+                return branch(args[0], *slopes[1:])
+            # Only a continuous test keeps its sign nearby, and the indicator of a condition jumps.
+            return Node("guard", branch(args[0], slopes[1], UNDEFINED, slopes[3]), slopes[0])
         case "guard" | "near":
             return slopes[0]
         case _:

@@ -1,7 +1,7 @@
 """A SymPy formula as a circuit, once its sizes and indices have values. Sums are written out term by term."""
 
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from functools import reduce
 from typing import Any
 
@@ -51,11 +51,12 @@ class TooLarge(Exception):
 class Builder:
     """Builds circuits over shared variables: one for each symbol and array entry that it meets.
 
-    An undefined function becomes a member of a family, whose coefficients are variables too.
+    An undefined function becomes a member of a family, whose coefficients are variables too. Those in
+    `positive` are positive everywhere.
     """
 
-    def __init__(self, decaying: bool) -> None:
-        self.decaying = decaying
+    def __init__(self, decaying: bool, positive: Collection[Any] = ()) -> None:
+        self.decaying, self.positive = decaying, positive
         self.variables: dict[Expr, Node] = {}
         self.functions: dict[Any, Lambda] = {}
         self.indices: dict[Any, set[tuple[Expr, int]]] = defaultdict(set)  # by axis: each index and its value
@@ -84,9 +85,7 @@ class Builder:
     def _symbols_of(self, formula: Basic) -> tuple[Basic, ...]:
         if formula not in self._symbols:
             inner = (symbol for arg in formula.args for symbol in self._symbols_of(arg))
-            self._symbols[formula] = (
-                (formula,) if isinstance(formula, Symbol | Idx) else tuple(dict.fromkeys(inner))
-            )
+            self._symbols[formula] = (formula,) if isinstance(formula, Symbol | Idx) else tuple(dict.fromkeys(inner))
         return self._symbols[formula]
 
     def _variable(self, name: Expr) -> Node:
@@ -100,9 +99,7 @@ class Builder:
         match formula:
             case sympy.Indexed():
                 axes = enumerate(formula.indices)
-                return self._variable(
-                    formula.base[[self._index((formula.base, at), i, scope) for at, i in axes]]
-                )
+                return self._variable(formula.base[[self._index((formula.base, at), i, scope) for at, i in axes]])
             case Symbol() | Idx():
                 return scope.get(formula) or self._variable(formula)
             case sympy.Sum() | sympy.Product() | sympy.Integral():
@@ -139,7 +136,7 @@ class Builder:
                 return circuit.power(*args)
             case AppliedUndef():
                 if head not in self.functions:
-                    self.functions[head] = _family(formula, self.decaying)
+                    self.functions[head] = _family(formula, self.decaying, head in self.positive)
                 return self.build(self.functions[head].expr, dict(zip(self.functions[head].variables, args)))
             case sympy.Rel():
                 truth = (ONE if sign in SIGNS[formula.rel_op] else ZERO for sign in (-1, 0, 1))
@@ -194,9 +191,7 @@ class Builder:
                 raise Undefined
             if last - first > MAX_NODES:
                 raise TooLarge
-            terms = [
-                self._bind(formula, inner, {**scope, name: _Counter(at)}) for at in range(first, last + 1)
-            ]
+            terms = [self._bind(formula, inner, {**scope, name: _Counter(at)}) for at in range(first, last + 1)]
             return circuit.add(*terms) if isinstance(formula, sympy.Sum) else circuit.multiply(*terms)
         variable, self.has_integrals = Node("variable"), True
         return Node(operation, self._bind(formula, inner, {**scope, name: variable}), *ends, data=variable)
@@ -229,12 +224,12 @@ def _key(node: Node | None) -> Any:
     return (type(node), int(node.data.p), int(node.data.q)) if node and node.operation == "number" else node
 
 
-def _family(applied: AppliedUndef, decaying: bool) -> Lambda:
+def _family(applied: AppliedUndef, decaying: bool, signed: bool) -> Lambda:
     """Quadratics, or bells, whose tails can be integrated. Both respect a declared sign."""
     if applied.is_integer or applied.is_nonpositive or applied.is_extended_real is False:
         raise Unsupported(f"the assumptions on {applied.func}")
     ys = [Dummy(f"y{at + 1}" if len(applied.args) > 1 else "y") for at in range(len(applied.args))]
-    signed = applied.is_nonnegative or applied.is_nonzero
+    signed = signed or applied.is_nonnegative or applied.is_nonzero
 
     def any_real() -> Expr:
         return Dummy(real=True)

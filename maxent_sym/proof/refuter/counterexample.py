@@ -58,14 +58,8 @@ def brief(value: Expr) -> Expr:
     """The value if it is short, and otherwise at most 8 digits of it."""
     if value.is_Float:
         return Float(value, 8) if value._prec > 30 else value
-    is_long = (
-        any(max(abs(r.p), r.q) > 10**12 for r in value.atoms(sympy.Rational)) or sympy.count_ops(value) > 3
-    )
-    return (
-        value.evalf(8)
-        if value.is_number and is_long
-        else value.xreplace({f: brief(f) for f in value.atoms(Float)})
-    )
+    is_long = any(max(abs(r.p), r.q) > 10**12 for r in value.atoms(sympy.Rational)) or sympy.count_ops(value) > 3
+    return value.evalf(8) if value.is_number and is_long else value.xreplace({f: brief(f) for f in value.atoms(Float)})
 
 
 def _about(value: Expr) -> str:

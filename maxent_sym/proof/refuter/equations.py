@@ -40,9 +40,7 @@ def plan(equations: Sequence[Node], variables: Sequence[Node], probe: Point) -> 
                 at_one = circuit.substitute(equation, {variable: ONE})
                 solved[variable] = circuit.subtract(ONE, circuit.multiply(at_one, circuit.inverse(slope)))
                 step = {variable: solved[variable]}
-                pending, remaining = (
-                    [circuit.substitute(e, step) for e in es] for es in (pending, remaining)
-                )
+                pending, remaining = ([circuit.substitute(e, step) for e in es] for es in (pending, remaining))
                 break
         else:
             remaining.append(equation)
@@ -114,9 +112,7 @@ class _System:
         return arb_mat([[point(equation)] for equation in self.equations])
 
     def jacobian(self, point: Point) -> arb_mat:
-        return arb_mat(
-            [[point(circuit.derivative(e, unknown)) for unknown in self.unknowns] for e in self.equations]
-        )
+        return arb_mat([[point(circuit.derivative(e, unknown)) for unknown in self.unknowns] for e in self.equations])
 
     def inverse(self, point: Point) -> arb_mat:
         try:

@@ -11,13 +11,14 @@ import sympy
 from sympy import Basic, Expr, Idx, Indexed, Integer, KroneckerDelta, default_sort_key
 from sympy.core.function import AppliedUndef
 
-from maxent_sym.proof.definitions import free_symbols
+from maxent_sym.proof.claims import compared
+from maxent_sym.proof.definitions import confusion, free_symbols
 from maxent_sym.proof.refuter import circuit
 from maxent_sym.proof.refuter.balls import Undefined
 from maxent_sym.proof.refuter.circuit import ZERO, Node, Unsupported
 from maxent_sym.proof.refuter.concrete import SIGNS, Builder, TooLarge
 
-_SIZES = (2, 1, 3, 4, 5, 0, 8, 20)
+_SIZES = (2, 1, 3, 0, 4, 5, 8, 20)
 _INDICES = (1, 2, 3, 0, 4, -1, -2)
 _MAX_CHOICES = 5000
 _MAX_ORDER = 100
@@ -37,14 +38,23 @@ class Instance:
         return self.builder.build(formula, _scope(self.integers))
 
 
-def instances(claim: sympy.Rel, hypotheses: Sequence[Basic]) -> Iterator[Instance]:
-    """Each way to fix the integers that keeps free indices in the range of their arrays."""
+def instances(claim: sympy.Rel, hypotheses: Sequence[Basic], general: Sequence[set[Basic]]) -> Iterator[Instance]:
+    """Each way to fix the integers that keeps free indices in the range of their arrays.
+
+    Each hypothesis is meant for all values of its `general` symbols.
+    """
+    if pair := confusion(sympy.Tuple(claim, *hypotheses)):
+        raise Unsupported(pair)
+    positive = {hypothesis: call.func for hypothesis in hypotheses if (call := _positive_call(hypothesis))}
+    meant = {hypothesis: names for hypothesis, names in zip(hypotheses, general) if hypothesis not in positive}
+    for hypothesis, names in meant.items():
+        if unseen := names & free_symbols(hypothesis) - _indices(hypothesis):
+            raise Unsupported(f"the hypothesis {hypothesis} for every {_sorted(unseen)[0]}")
+    hypotheses = list(meant)
     _require_pointwise(claim, hypotheses)
     sizes = _sizes(claim)
-    quantified = {
-        hypothesis: _sorted((_indices(hypothesis) & free_symbols(hypothesis)) - sizes)
-        for hypothesis in hypotheses
-    }
+    fixed = {hypothesis: sizes | (compared(hypothesis, claim) - names) for hypothesis, names in meant.items()}
+    quantified = {each: _sorted((_indices(each) & free_symbols(each)) - fixed[each]) for each in hypotheses}
     formulas = [claim, *hypotheses]
     sizes = sizes.union(*map(_sizes, hypotheses))
     free = free_symbols(claim).union(*(free_symbols(h).difference(names) for h, names in quantified.items()))
@@ -61,7 +71,15 @@ def instances(claim: sympy.Rel, hypotheses: Sequence[Basic]) -> Iterator[Instanc
         for decaying in families:
             with suppress(Undefined, TooLarge):
                 if all(screener.build(screen, _scope(chosen)) is not ZERO for screen in screens):
-                    yield _instance(claim, quantified, chosen, sizes, Builder(decaying))
+                    yield _instance(claim, quantified, chosen, sizes, Builder(decaying, set(positive.values())))
+
+
+def _positive_call(hypothesis: Basic) -> AppliedUndef | None:
+    """The call in `f(y) > 0` or `f(y) >= 0`. A positive function meets that at every argument."""
+    if isinstance(hypothesis, sympy.Gt | sympy.Ge | sympy.Lt | sympy.Le) and hypothesis.lts == 0:
+        call = hypothesis.gts
+        return call if isinstance(call, AppliedUndef) and all(arg.is_Symbol for arg in call.args) else None
+    return None
 
 
 def _instance(
@@ -81,7 +99,7 @@ def _instance(
     # One hypothesis may mention entries that another must then cover.
     orders = [*integers.values(), *(int(order) for order in claim.atoms(Integer) if 0 < order <= _MAX_ORDER)]
     cases: dict[tuple[Any, ...], list[Constraint]] = {}
-    for _ in range(sum(map(bool, quantified.values()))):
+    for _ in range(sum(min(len(names), 2) for names in quantified.values())):
         for hypothesis, names in quantified.items():
             for inner in list(_assignments(hypothesis, names, builder, scope, orders)) if names else ():
                 key = hypothesis, *(inner[name].data for name in names)
@@ -127,11 +145,10 @@ def _assignments(
         reach = 0 if plain else max(map(abs, met)) + 10
         values = {value for value in range(min(met) - reach, max(met) + reach + 1) if _admits(name, value)}
         if not plain and all(free_symbols(index) == {name} for index in axes):
-            values = {v for v in values if any(index.xreplace({name: Integer(v)}) in met for index in axes)}
+            span = range(min(met), max(met) + 1)  # A recurrence links entries through all that lie between.
+            values = {v for v in values if any(index.xreplace({name: Integer(v)}) in span for index in axes)}
     for value in sorted(values):
-        yield from _assignments(
-            hypothesis, names[1:], builder, {**scope, name: circuit.number(value)}, orders
-        )
+        yield from _assignments(hypothesis, names[1:], builder, {**scope, name: circuit.number(value)}, orders)
 
 
 def _has_outside_subscripts(formula: Basic, name: Basic) -> bool:
@@ -164,12 +181,7 @@ def _require_pointwise(claim: Basic, hypotheses: Sequence[Basic]) -> None:
 
 
 def _sizes(formula: Basic) -> set[Basic]:
-    ends = [
-        end
-        for total in formula.atoms(sympy.Sum, sympy.Product)
-        for limit in total.limits
-        for end in limit[1:]
-    ]
+    ends = [end for total in formula.atoms(sympy.Sum, sympy.Product) for limit in total.limits for end in limit[1:]]
     ends += [end for index in formula.atoms(Idx) for end in index.args[1:]]
     ends += [order for slope in formula.atoms(sympy.Derivative) for _, order in slope.variable_count]
     return set().union(*map(free_symbols, ends)) & free_symbols(formula)

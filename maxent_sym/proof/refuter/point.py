@@ -96,9 +96,7 @@ class Point:
         else:
             path = circuit.add(end, circuit.multiply(circuit.subtract(middle, end), circuit.inverse(u)))
         moved = circuit.multiply(circuit.substitute(body, {y: path}), circuit.derivative(path, u))
-        start, rest = self.cut(
-            moved, u, [arb(2) ** bits for bits in (3, 4, 5, 6, 8, 12, 24, 48, 96, 192, 384)]
-        )
+        start, rest = self.cut(moved, u, [arb(2) ** bits for bits in (3, 4, 5, 6, 8, 12, 24, 48, 96, 192, 384)])
         s = Node("variable")
         stretched = circuit.substitute(circuit.multiply(moved, u), {u: circuit.call("exp", s)})
         return self.quadrature(stretched, s, fmpq(0), start.log()) + rest
@@ -106,9 +104,7 @@ class Point:
     def series(self, node: Node) -> Number:
         (body, low), u = node.args, node.data
         first = int(self(low).p)
-        start, rest = self.cut(
-            body, u, [arb(max(first, 0) + (_MAX_TERMS >> shift)) for shift in range(7, -1, -1)]
-        )
+        start, rest = self.cut(body, u, [arb(max(first, 0) + (_MAX_TERMS >> shift)) for shift in range(7, -1, -1)])
         terms = range(first, int(start.unique_fmpz()) + 1)
         return sum(_Beneath(self, u, fmpq(count), analytic=False)(body) for count in terms) + rest
 

@@ -56,12 +56,8 @@ def _changes(claim: Rel, value: Callable[[Expr], arb]) -> Iterator[tuple[str, Ex
             yield f"{what} is multiplied by {factor}", lhs, rhs + (factor - 1) * term
     for name, side in ("right", rhs), ("left", lhs):
         for part in dict.fromkeys(sympy.preorder_traversal(side)):
-            flips = (
-                [(f"the term {term}", part - 2 * term) for term in part.args] if isinstance(part, Add) else []
-            )
-            flips += (
-                [(f"the exponent {part.exp}", sympy.exp(-part.exp))] if isinstance(part, sympy.exp) else []
-            )
+            flips = [(f"the term {term}", part - 2 * term) for term in part.args] if isinstance(part, Add) else []
+            flips += [(f"the exponent {part.exp}", sympy.exp(-part.exp))] if isinstance(part, sympy.exp) else []
             for what, flipped in flips:
                 changed = side.xreplace({part: flipped})
                 yield (

@@ -57,9 +57,7 @@ def domain(name: Expr) -> Domain:
     )
 
 
-def sample(
-    domains: Mapping[Node, Domain], turn: int, constants: Sequence[fmpq], rng: Random
-) -> dict[Node, fmpq]:
+def sample(domains: Mapping[Node, Domain], turn: int, constants: Sequence[fmpq], rng: Random) -> dict[Node, fmpq]:
     """Values for the `turn`-th visit to an instance."""
     marks = [mark + step for mark in constants for step in (0, 0, 1, -1, fmpq(1, 1000), fmpq(-1, 1000))]
     spread = [fmpq(rng.randint(-60, 60), 12) for _ in range(8)]
@@ -90,7 +88,5 @@ def nudged(values: Mapping[Node, fmpq], domains: Mapping[Node, Domain], rng: Ran
     for variable in rng.sample(list(domains), min(len(domains), rng.randint(1, 2))):
         value, step = values[variable], fmpq(rng.choice((1, -1)), rng.choice((1, 2, 10, 100)))
         other = rng.choice(list(values.values()))
-        moved[variable] = domains[variable].fit(
-            rng.choice((value + step, value + step, value * 2, value / 2, other))
-        )
+        moved[variable] = domains[variable].fit(rng.choice((value + step, value + step, value * 2, value / 2, other)))
     return moved

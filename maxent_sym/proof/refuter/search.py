@@ -14,6 +14,8 @@ from sympy import Basic, Dummy, Expr
 
 from maxent_sym.model.numbers import from_rational, rational
 from maxent_sym.model.precision import precision
+from maxent_sym.proof.claims import general_symbols
+from maxent_sym.proof.definitions import Definitions, unfold
 from maxent_sym.proof.refuter import balls, circuit, equations, exact, samples
 from maxent_sym.proof.refuter.balls import Number, Undefined
 from maxent_sym.proof.refuter.circuit import Node, Unsupported
@@ -59,7 +61,9 @@ class Trial:
 class Search:
     """A search that can be paused. `tried` counts the points so far at which the claim could be tested."""
 
-    def __init__(self, claim: sympy.Rel, hypotheses: Sequence[Basic]) -> None:
+    def __init__(self, claim: sympy.Rel, hypotheses: Sequence[Basic], definitions: Definitions | None = None) -> None:
+        general = general_symbols(claim, hypotheses, definitions)
+        claim, *hypotheses = (unfold(formula, definitions) for formula in (claim, *hypotheses))
         self.claim, self.rng = claim, Random(0)
         self.tried = self.attempts = 0
         self.obstacle: str | None = None
@@ -68,7 +72,7 @@ class Search:
         constants = set().union(*(formula.atoms(sympy.Rational) for formula in (claim, *hypotheses)))
         self.constants = [rational(value) for value in sorted(constants) if value not in (0, 1, -1)][-20:]
         self.extra_bits = 2 * min(max((value.height_bits() for value in self.constants), default=0), 4000)
-        self._arenas = self._schedule(instances(claim, hypotheses))
+        self._arenas = self._schedule(instances(claim, hypotheses, general))
 
     def run(self, attempts: int, deadline: float) -> Trial | None:
         """The first trial in which the claim fails, within so many more attempts."""
@@ -122,9 +126,7 @@ class Arena:
         bits = _QUADRATURE_BITS if self.instance.builder.has_integrals else _BITS + self.search.extra_bits
         if self.turn % 16 == 10:
             bits *= 5
-        if (
-            key := (choice if self.instance.constraints else 0, bits, *map(str, values.values()))
-        ) in self.seen:
+        if (key := (choice if self.instance.constraints else 0, bits, *map(str, values.values()))) in self.seen:
             return None
         self.seen.add(key)
         trial = self.attempt(values, choice, bits)
@@ -132,9 +134,7 @@ class Arena:
             # Keep what met the other hypotheses, and draw again what broke this one.
             if trial or not self.blamed or time.monotonic() > self.search.deadline:
                 break
-            blamed = {
-                variable: domain for variable, domain in self.domains.items() if variable in self.blamed
-            }
+            blamed = {variable: domain for variable, domain in self.domains.items() if variable in self.blamed}
             redrawn = samples.sample(blamed, 99, self.search.constants, rng)
             values = values | dict(rng.sample(list(redrawn.items()), rng.randint(1, len(redrawn))))
             trial = self.attempt(values, choice, bits)
@@ -153,7 +153,8 @@ class Arena:
             point, unchecked = equations.solve(plan, values, self.search.deadline)
             for node, signs in self.instance.constraints:
                 value = point(node)
-                if node not in imposed and balls.sign(value) not in signs:
+                is_met = node in imposed and 0 in signs  # One circuit may be under several constraints.
+                if not is_met and balls.sign(value) not in signs:
                     if 0 not in signs or balls.sign(value) is not None:
                         self.blamed = node.variables
                         return None
@@ -250,6 +251,4 @@ def _shown(node: Node, point: Point) -> Expr:
     if digits < 1 and abs(value) < 1e-6 and value.contains(0):
         return sympy.Float(0)
     mantissa, exponent = value.mid().man_exp()
-    return sympy.Float(
-        sympy.Float((int(mantissa < 0), abs(int(mantissa)), int(exponent)), 60), max(digits, 1)
-    )
+    return sympy.Float(sympy.Float((int(mantissa < 0), abs(int(mantissa)), int(exponent)), 60), max(digits, 1))

@@ -44,9 +44,7 @@ class _Bounds:
 
     def of(self, node: Node) -> Growth:
         if node not in self.known:
-            self.known[node] = (
-                self.find(node) if self.u in node.variables else Growth(arb(self.constant(node)))
-            )
+            self.known[node] = self.find(node) if self.u in node.variables else Growth(arb(self.constant(node)))
         return self.known[node]
 
     def find(self, node: Node) -> Growth:
@@ -100,9 +98,7 @@ class _Bounds:
 
     def add(self, terms: list[Growth]) -> Growth:
         """Factor out the term that dominates, or else an envelope a little above one of them."""
-        envelopes = [
-            Growth(arb(1), a.upper(), (b.upper() + abs(b.upper()) / 8).upper(), d) for _, a, b, d in terms
-        ]
+        envelopes = [Growth(arb(1), a.upper(), (b.upper() + abs(b.upper()) / 8).upper(), d) for _, a, b, d in terms]
         for leader in *terms, *envelopes:
             divisor = Growth(arb(1), -leader.a, -leader.b, leader.d)
             try:

@@ -3,19 +3,25 @@
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 
-from maxent_sym.proof.kernel.lemmas import standard_total
+from sympy import cos, sin
+
+from maxent_sym.proof.kernel.lemmas import pythagoras, standard_total
 from maxent_sym.proof.kernel.rules import Context, Theorem, for_all
 from maxent_sym.proof.kernel.statements import Fact, is_limit
 from maxent_sym.proof.kernel.sums import subsets
 from maxent_sym.proof.kernel.terms import (
     ANY,
+    INFINITY,
     NONNEGATIVE,
     NONZERO,
     NULL,
     Atom,
     Kind,
+    Name,
     Poly,
     Refusal,
+    symbol,
+    variable,
     variables_in,
 )
 from maxent_sym.proof.tactics.moves import Hints
@@ -27,6 +33,15 @@ def standard_values(context: Context, poly: Poly) -> Iterator[Theorem]:
     for total in dict.fromkeys(_totals(context, poly)):
         with suppress(Refusal):
             yield for_all(standard_total(context, total))
+
+
+def on_the_circle(context: Context, poly: Poly) -> Context:
+    """If the term has both sines and cosines, the context with a rewrite for each squared cosine."""
+    if not poly.free >= {Name(sin), Name(cos)}:
+        return context
+    angle = variable(-INFINITY, INFINITY, False).poly
+    square = frozenset({(symbol(Name(cos), angle), 2)})
+    return Context(context.premises, [*context.rewrites, (for_all(pythagoras(angle)), square)])
 
 
 def signs_as_written(context: Context, hints: Hints) -> Iterator[Theorem]:

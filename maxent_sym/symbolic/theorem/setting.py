@@ -130,14 +130,14 @@ class Page:
         self.definitions = {self.lift(name): self.lift(body) for name, body in definitions.items()}
         self.reader = Reader(self.definitions, zero_log=True)
         ranges = [*setting.limits, (k, sympy.S.One, m), (l, sympy.S.One, m)]
-        own = {name: self._variable(name, *ends) for name, *ends in ranges}
+        own = {name: self.variable(name, *ends) for name, *ends in ranges}
         self.scope: dict[Symbol, Atom] = like.scope if like else own
         self._contexts: dict[object, Context] = {}
         self.point = [self.scope[name] for name, _, _ in setting.limits]
         proper = (low < high for _, low, high in setting.limits if setting.is_continuous)
         self.standing = [self.assume(relation) for relation in proper if relation is not sympy.true]
 
-    def _variable(self, name: Symbol, low: Expr, high: Expr) -> Atom:
+    def variable(self, name: Symbol, low: Expr, high: Expr) -> Atom:
         first, last = (self.reader.end(Algebra(), end, {}) for end in (low, high))
         return variable(first, last, bool(name.is_integer))
 
