@@ -235,6 +235,11 @@ def run(seed):
         errors += [error(solution.objective, objective, solution.errors.objective)]
         if case.problem.is_finite:
             errors += [error(p, truth) for p, truth in zip(solution.probabilities, law) if digits or truth > 1e-300]
+        own_error = 1e-44 if case.problem.is_finite else 1e-36
+        for ours, truth, bound in zip(solution.multipliers, multipliers, solution.errors.multipliers):
+            assert abs(mp.mpf(ours) - truth) <= mp.mpf(bound) + abs(truth) * own_error + 1e-140, (
+                "a stated bound is broken"
+            )
     assert max(errors) <= mp.mpf(10) ** -solution.digits, f"an error of {mp.nstr(max(errors), 2)}"
     return "right"
 

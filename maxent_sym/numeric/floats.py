@@ -157,12 +157,11 @@ def estimate(floats: FloatGrid, coefficients: Floats, repeats: int = 2) -> Estim
     if not 100 * size * EPSILON * inverse.trace() < 1:
         return None
 
-    # Errors at different points are independent, so they average out over the points that carry weight.
-    spread = min(1.0, 3 * math.sqrt(p @ p))
-    # T_k magnifies an error in t by up to k**2.
-    value_noise = floats.value_noise * (
-        np.arange(1, size + 1) ** 2 if isinstance(floats.basis, Chebyshev) else np.ones(size)
-    )
+    if isinstance(floats.basis, Chebyshev):
+        # T_k magnifies an error in t by up to k**2. Errors at distinct points average out over those with weight.
+        value_noise, spread = floats.value_noise * np.arange(1, size + 1) ** 2, min(1.0, 3 * math.sqrt(p @ p))
+    else:  # An observable may take one value, with one error, at many points.
+        value_noise, spread = floats.value_noise * np.ones(size), 1.0
     noise = spread * value_noise + EPSILON * (2 + math.sqrt(len(p)) / 64)
     exponent_noise = abs(coefficients) @ (value_noise + EPSILON) + 2 * EPSILON
     weight_noise = 0 if grid.log_weights is None else np.max(floats.weight_noise, where=p > 0, initial=0)

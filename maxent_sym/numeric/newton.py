@@ -179,7 +179,7 @@ def _direction(system: System, point: _Point) -> _Direction | None:
     residual, jacobian = system.equations.residual(*state), system.equations.jacobian(*state)
     # Lifting the diagonal by its rounding error keeps the direction downhill.
     noise = 4 * len(residual) * system.grid.epsilon
-    jacobian.reshape(-1)[:: len(residual) + 1] += noise
+    jacobian.flat[:: len(residual) + 1] += noise
     step = system.grid.arithmetic.solve(jacobian, -residual)
     if step is None or (decrement := system.grid.arithmetic.centre(-(residual @ step))) < 0:
         return None

@@ -25,7 +25,8 @@ from maxent_sym.numeric.refine import Route
 from maxent_sym.solution.accuracy import FLOAT_DIGITS, extra_digits, surviving_digits
 from maxent_sym.solution.solution import ErrorBounds, Solution, Status
 
-_FLOAT_MARGIN = 4 * 10**FLOAT_DIGITS
+_FLOAT_MARGIN = 1.25 * 10**FLOAT_DIGITS
+"""The estimates need little more: they lean high, usually by a factor of 10 to 100."""
 
 
 class Request(NamedTuple):

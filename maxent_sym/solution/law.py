@@ -70,7 +70,10 @@ def density(solution: Solution, coordinates: tuple[Any, ...]) -> Any:
         raise InputError(f"density takes one point, not {quoted(coordinates)}. For arrays, use `distribution`.")
     point = tuple(exact(each, "A coordinate") for each in coordinates) if problem.variables else coordinates
     if problem.is_finite:
-        places = (i for i, each in enumerate(problem.support) if each == (point if len(point) > 1 else point[0]))
+        is_near = np.ones(len(problem.support), dtype=bool)
+        for column, coordinate in zip(problem.support.columns, point):
+            is_near &= column.floats == float(coordinate) if column.is_machine else True
+        places = (i for i in np.flatnonzero(is_near) if problem.support[i] == (point if len(point) > 1 else point[0]))
         return next((solution.probabilities[i] for i in places), _number(solution, arb(0)))
     if isinstance(problem.support, sympy.ProductSet):
         return _number(solution, box_law.density(solution, point))
