@@ -161,7 +161,7 @@ class Reader:
                     lambda a, b: (a + b + powers.absolute(algebra, a - b).scaled(side)).scaled(mpq(1, 2)),
                     map(part, expression.args),
                 )
-            case sympy.Function() if expression.is_number and expression.is_extended_real is False:
+            case sympy.Function() if _is_constant(expression) and expression.is_extended_real is False:
                 raise Refusal(f"{quoted(expression)}, which is not real")
             case sympy.Function() if _is_plain_call(expression):
                 return self._call(algebra, expression.func, [part(arg) for arg in expression.args])
@@ -266,6 +266,11 @@ def _power(algebra: Algebra, base: Poly, exponent: Poly) -> Poly:
     elif (signs := (NONZERO if number < 0 else ANY) & (ANY if exponent.is_integer else NONNEGATIVE)) != ANY:
         algebra.need(Fact(base, signs))
     return powers.power(algebra, base, exponent)
+
+
+def _is_constant(call: Expr) -> bool:
+    """Free of symbols, even bound ones: asked about a product, SymPy may evaluate it without end."""
+    return not call.has(sympy.Symbol)
 
 
 def _is_plain_call(call: Expr) -> bool:
