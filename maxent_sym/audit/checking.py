@@ -15,9 +15,7 @@ from maxent_sym.proof.verdict import Status, Verdict
 MAX_BYTES = 1_000_000
 
 _LANGUAGE_OF = {".tex": "latex", ".ltx": "latex", ".md": "markdown", ".markdown": "markdown"}
-_INCOMPLETE = (
-    "It fails as read, but it may rest on a declaration, definition or hypothesis that was not read."
-)
+_INCOMPLETE = "It fails as read, but it may rest on a declaration, definition or hypothesis that was not read."
 
 
 def check_file(path: PathLike, *, seconds: float = SECONDS) -> Report:
@@ -26,9 +24,7 @@ def check_file(path: PathLike, *, seconds: float = SECONDS) -> Report:
     return check_text(read_text(path, max_bytes=MAX_BYTES), language, name=Path(path).name, seconds=seconds)
 
 
-def check_text(
-    source: str, language: str = "text", *, name: str = "derivation", seconds: float = SECONDS
-) -> Report:
+def check_text(source: str, language: str = "text", *, name: str = "derivation", seconds: float = SECONDS) -> Report:
     """Check each claim within `seconds`.
 
     >>> check_text("positive t\\nlog(t^2) = 2*log(t) = log(2*t)").summary()
@@ -45,9 +41,7 @@ def _checked(step: Step, seconds: float) -> Step:
         return step
     logging.getLogger(__name__).info("line %d", step.line)
     try:
-        verdict = check(
-            step.formula, hypotheses=step.hypotheses, definitions=dict(step.definitions), seconds=seconds
-        )
+        verdict = check(step.formula, hypotheses=step.hypotheses, definitions=dict(step.definitions), seconds=seconds)
     except InputError as error:
         return replace(step, kind=Kind.UNREAD, text=str(error).rstrip("."), remarks=())
     if verdict.status is Status.REFUTED and not step.is_complete:

@@ -39,24 +39,18 @@ def _names(words: list[str], text: str, vocabulary: Vocabulary, used: Collection
     text, at = re.sub("[${}]", "", text).strip(), 0
     while at < len(text):
         if not (item := _ITEM.match(text, at)):
-            raise InputError(
-                f"{quoted(text[at:].strip())} is not a name. List names as in 'positive beta, E[i], U(y)'"
-            )
+            raise InputError(f"{quoted(text[at:].strip())} is not a name. List names as in 'positive beta, E[i], U(y)'")
         name, shape, at = GREEK.get(item[1], item[1]), (item[2] or " ")[0], item.end()
         stem, _, label = name.partition("_")
         if label and shape == " " and all(letter in "ijkl" for letter in label):
             name, shape = stem, "["
         kind = Function if shape == "(" or "function" in words else IndexedBase if shape == "[" else Symbol
-        table = {Function: vocabulary.functions, IndexedBase: vocabulary.arrays, Symbol: vocabulary.scalars}[
-            kind
-        ]
+        table = {Function: vocabulary.functions, IndexedBase: vocabulary.arrays, Symbol: vocabulary.scalars}[kind]
         if name == "e" and kind is Symbol:
             raise InputError("e is always Euler's number. Choose another name")
         meaning = kind(name, **facts)
         if name in used and name in table and not _same(table[name], meaning):
-            raise InputError(
-                f"{name} is already in use with other properties. Declare it before its first use"
-            )
+            raise InputError(f"{name} is already in use with other properties. Declare it before its first use")
         vocabulary.add(meaning)
         if item[2]:
             vocabulary.arities[meaning] = item[2].count(",") + 1
@@ -71,11 +65,7 @@ def _range(keyword: str, text: str, vocabulary: Vocabulary, used: Collection[str
     low, dots, high = span.partition("..")
     if not dots:
         raise InputError(f"write '{'index a in 1..n' if keyword == 'index' else 'range y in 0..oo'}'")
-    if (
-        keyword == "index"
-        and re.fullmatch(NAME, size := high.strip())
-        and size not in (*vocabulary.scalars, "oo")
-    ):
+    if keyword == "index" and re.fullmatch(NAME, size := high.strip()) and size not in (*vocabulary.scalars, "oo"):
         vocabulary.add(Symbol(size, integer=True, positive=True))
     ends = [plain.read(end, 0, vocabulary).sides for end in (low, high)]
     for written in names.replace("\\", "").replace(",", " ").split():

@@ -55,9 +55,7 @@ def read(text: str, offset: int, vocabulary: Vocabulary) -> Formula:
     names, functions = _meanings(text, vocabulary)
     sides = [parse(text[start:end].strip(), names, functions) for start, end in zip(starts, ends)]
     if any(not isinstance(side, Expr) for side in sides) or any(map(_has_bare_array, sides)):
-        raise InputError(
-            "each side must be a number: give every array its index, and put no list or condition there"
-        )
+        raise InputError("each side must be a number: give every array its index, and put no list or condition there")
     return Formula(
         vocabulary.finish(sides),
         tuple(_SIGNS.get(sign[0], sign[0]) for sign in signs),
@@ -108,9 +106,7 @@ def _scalar(name: str, vocabulary: Vocabulary, *, is_index: bool) -> Any:
         if name in vocabulary.averages:
             return Symbol(name)
         if name in vocabulary.vectors or name in vocabulary.functions:
-            raise InputError(
-                f"{name} is an array or a function elsewhere. Add its brackets, or declare the scalar"
-            )
+            raise InputError(f"{name} is an array or a function elsewhere. Add its brackets, or declare the scalar")
     return vocabulary.index(name) if is_index else vocabulary.scalar(name)
 
 

@@ -58,9 +58,7 @@ class _Document:
 
     def add(self, offset: int, kind: Kind, **details: Any) -> None:
         if len(self.steps) == MAX_STEPS:
-            raise InputError(
-                f"The derivation has more than {MAX_STEPS:,} steps. Split it into several files."
-            )
+            raise InputError(f"The derivation has more than {MAX_STEPS:,} steps. Split it into several files.")
         line = bisect_right(self.line_starts, offset)
         self.steps.append(Step(line, offset - self.line_starts[line - 1] + 1, kind, **details))
 
@@ -88,9 +86,7 @@ class _Document:
         elif keyword in _ROLES or may_be_bare:
             role, text = (keyword, rest) if keyword in _ROLES else (_UNMARKED, text)
             continues = bool(plain.RELATION.match(text))
-            self.statement(
-                partial(plain.read, "0 " * continues + text, offset), offset, role, continues, text
-            )
+            self.statement(partial(plain.read, "0 " * continues + text, offset), offset, role, continues, text)
         else:
             known = ", ".join((*_ROLES, "skip", "section", "note", *declarations.KEYWORDS))
             self.unread(
@@ -134,9 +130,7 @@ class _Document:
         try:
             formula = latest(map(scope.read, [read]), _SECONDS_TO_READ)
             if formula is None:
-                raise InputError(
-                    f"SymPy did not build it within {_SECONDS_TO_READ} seconds. Split it into steps"
-                )
+                raise InputError(f"SymPy did not build it within {_SECONDS_TO_READ} seconds. Split it into steps")
             if continues:
                 if self.previous is None:
                     raise InputError("this continues a formula that is missing or was not read")
@@ -156,9 +150,7 @@ class _Document:
                 self.add(at, kind, **details)
 
 
-def _links(
-    formula: Formula, role: str, scope: Scope, continues: bool
-) -> Iterator[tuple[Kind, dict[str, Any]]]:
+def _links(formula: Formula, role: str, scope: Scope, continues: bool) -> Iterator[tuple[Kind, dict[str, Any]]]:
     if not formula.relations:
         yield Kind.EXPRESSION, {"formula": formula.sides[0]}
     for at, (left, sign, right) in enumerate(zip(formula.sides, formula.relations, formula.sides[1:])):

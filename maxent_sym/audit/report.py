@@ -44,9 +44,7 @@ def render(report: Report, suffix: str) -> str | bytes:
 
 def require_format(suffix: str) -> str:
     if suffix.lower() not in SUFFIXES:
-        raise InputError(
-            f"Cannot write a report as {suffix!r}. End the file's name in one of {', '.join(SUFFIXES)}."
-        )
+        raise InputError(f"Cannot write a report as {suffix!r}. End the file's name in one of {', '.join(SUFFIXES)}.")
     return suffix.lower()
 
 
@@ -94,9 +92,7 @@ def _record(step: Step) -> dict[str, Any]:
 
 
 def as_document(report: Report) -> Document:
-    blocks: list[Block] = [
-        Paragraph(Prose(f"{report.summary()}. Each formula is shown as it was understood."))
-    ]
+    blocks: list[Block] = [Paragraph(Prose(f"{report.summary()}. Each formula is shown as it was understood."))]
     for step in report.steps:
         blocks += _blocks(step)
     return Document(f"Check of {report.name}", tuple(blocks))
@@ -125,12 +121,8 @@ def _findings(step: Step) -> Iterator[Prose]:
     if verdict.lemmas:
         yield Prose(f"Lemmas used: {', '.join(lemma.name for lemma in verdict.lemmas)}.")
     if (example := verdict.counterexample) is not None:
-        values = joined(
-            (say("{} (rounded)" if each.has(Float) else "{}", each) for each in example.equations()), ", "
-        )
-        yield joined(
-            ["At ", values, f", {example.outcome()}."] if example else [f"Here {example.outcome()}."]
-        )
+        values = joined((say("{} (rounded)" if each.has(Float) else "{}", each) for each in example.equations()), ", ")
+        yield joined(["At ", values, f", {example.outcome()}."] if example else [f"Here {example.outcome()}."])
     if verdict.remainder is not None:
         yield say("What remains of the difference is {}.", verdict.remainder)
     yield from map(Prose, filter(None, (verdict.hint, *step.remarks)))

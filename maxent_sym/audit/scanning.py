@@ -8,14 +8,13 @@ from maxent_sym.notation.reader.macros import Macro, Unread
 
 _ENVIRONMENTS = "equation|align|alignat|flalign|gather|multline|eqnarray|displaymath|dmath|IEEEeqnarray"
 _MACRO = r"(?P<macro>\\(?:(?:new|renew|provide)command\*?|def|DeclareMathOperator\*?)(?![A-Za-z]))"
-_BEGIN = (
-    rf"\\begin\s*\{{(?P<environment>(?:{_ENVIRONMENTS})\*?)\}}(?:(?<=at\}})\{{\d+\}}|(?<=at\*\}})\{{\d+\}})?"
-)
+_BEGIN = rf"\\begin\s*\{{(?P<environment>(?:{_ENVIRONMENTS})\*?)\}}(?:(?<=at\}})\{{\d+\}}|(?<=at\*\}})\{{\d+\}})?"
 _DIRECTIVE = re.compile(r"\s*maxent(?:-sym)?\s*:", re.IGNORECASE)
 _IN_TEX = re.compile(
     rf"(?P<comment>%+)|{_MACRO}|{_BEGIN}|(?P<display>\$\$|\\\[)|(?P<inline>\$(?:[^$\\]|\\.){{0,2000}}\$)"
     r"|\\begin\{(?P<literal>verbatim\*?|lstlisting|minted|comment)\}|\\verb\*?(?P<mark>[^A-Za-z])"
-    r"|(?P<stop>\\end\{document\})|(?P<hidden>\\iffalse)|\\."
+    r"|(?P<stop>\\end\{document\})|(?P<hidden>\\iffalse)"
+    r"|\\let\s*(?P<alias>\\[A-Za-z]+)\s*=?\s*(?P<meaning>\\[A-Za-z]+)|(?P<command>\\[A-Za-z]+)|\\."
 )
 _IN_MARKDOWN = re.compile(
     rf"(?P<comment><!--)|{_MACRO}|{_BEGIN}|(?P<display>\$\$|^[ \t]*\\\[)"
@@ -23,9 +22,7 @@ _IN_MARKDOWN = re.compile(
     re.MULTILINE,
 )
 _QUOTATION = re.compile(r"(?:^>.*\n?)+", re.MULTILINE)
-_HEADING = re.compile(
-    r"\s*\{?\s*(\\[A-Za-z]+)\s*\}?\s*(?:\[\s*([0-9])\s*\]|((?:#[1-9])*))\s*(\[[^\]\n]*\])?\s*(?=\{)"
-)
+_HEADING = re.compile(r"\s*\{?\s*(\\[A-Za-z]+)\s*\}?\s*(?:\[\s*([0-9])\s*\]|((?:#[1-9])*))\s*(\[[^\]\n]*\])?\s*(?=\{)")
 _BRACE = re.compile(r"\\.|%.*|[{}]")
 
 
@@ -56,9 +53,15 @@ def scan(source: str, *, is_markdown: bool) -> Iterator[Directive | Display | Un
             return
         if "macro" in found:
             at = yield from _define(source, match, macros)
+        if "alias" in found and found["alias"] != found["meaning"]:
+            macros[found["alias"]] = macros.get(found["meaning"], Macro(0, found["meaning"]))
+        if opened := _opened_by(macros.get(found.get("command", ""))):
+            found["environment"] = opened
         if (closer := _closer(found, is_markdown)) is None:
             continue
         is_math = "environment" in found or "display" in found or found.get("language", "").strip() == "math"
+        if "environment" in found:
+            closer = _first_spelling(source, closer, at, macros)
         start, end = at, _find(source, closer, at, skip_comments=is_math)
         if end < 0 and is_math:
             yield Unread(f"this display has no {closer}", match.start())
@@ -83,15 +86,28 @@ def _closer(found: dict[str, str], is_markdown: bool) -> str | None:
     return r"\fi" if "hidden" in found else found.get("fence") or found.get("mark")
 
 
+def _opened_by(macro: Macro | None) -> str | None:
+    r"""The environment that a shorthand such as `\be` begins."""
+    begin = macro and not macro.arguments and re.fullmatch(_BEGIN, (macro.body or "").strip())
+    return begin["environment"] if begin else None
+
+
+def _first_spelling(source: str, closer: str, start: int, macros: dict[str, Macro]) -> str:
+    r"""The closer or a shorthand for it, such as `\ee`, whichever comes first."""
+    names = [re.escape(name) + "(?![A-Za-z])" for name, (_, body) in macros.items() if (body or "").strip() == closer]
+    match = re.compile("|".join([re.escape(closer), *names])).search(source, start) if names else None
+    return match[0] if match else closer
+
+
 def _find(source: str, closer: str, start: int, *, skip_comments: bool) -> int:
-    end = source.find(closer, start)
-    while (
-        skip_comments
-        and end >= 0
-        and re.search(r"(?<!\\)%", source[max(start, source.rfind("\n", 0, end)) : end])
-    ):
-        end = source.find(closer, source.find("\n", end) % (len(source) + 1))
-    return end
+    pattern = re.compile(re.escape(closer) + "(?![A-Za-z])" * closer[-1].isalpha())
+    at = start
+    while match := pattern.search(source, at):
+        end = match.start()
+        if not (skip_comments and re.search(r"(?<!\\)%", source[max(start, source.rfind("\n", 0, end)) : end])):
+            return end
+        at = source.find("\n", end) % (len(source) + 1)
+    return -1
 
 
 def _display(source: str, start: int, end: int, macros: dict[str, Macro]) -> Iterator[Display | Unread]:
@@ -123,8 +139,8 @@ def _define(source: str, command: re.Match[str], macros: dict[str, Macro]) -> Ge
         body = rf"\operatorname{{{body}}}"
     if "provide" not in command[0] or name not in macros:
         macros[name] = Macro(int(count or len(parameters) // 2), None if optional else body)
-    if re.search(rf"{_BEGIN}|\$\$|\\\[", body):
-        yield Unread(f"{name} opens a display, and displays opened by macros are not checked", start)
+    if re.search(rf"{_BEGIN}|\$\$|\\\[", body) and not _opened_by(macros[name]):
+        yield Unread(f"{name} holds a display, and displays inside macros are not checked", start)
     return brace.end()
 
 

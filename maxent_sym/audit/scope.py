@@ -49,9 +49,7 @@ class Scope:
         ends = sympy.Tuple(*(end for total in totals for limits in total.limits for end in limits[1:]))
         if sizes := {s.name for s in ends.atoms(Symbol) if not s.is_integer} & self.vocabulary.scalars.keys():
             if known := sizes & before.scalars.keys():
-                raise InputError(
-                    f"{min(known)} is a limit of a sum, but was real above. Declare it an integer"
-                )
+                raise InputError(f"{min(known)} is a limit of a sum, but was real above. Declare it an integer")
             before.add(*(Symbol(name, integer=True, positive=True) for name in sizes))
             self.vocabulary, formula = before, read(before)
         self.used |= _names(sympy.Tuple(*formula.sides))
@@ -61,9 +59,7 @@ class Scope:
         """Whether an equation has, alone on its left, a name of which nothing has been said."""
         name, vocabulary = name_of(link.lhs), self.vocabulary
         is_new = name not in vocabulary.declared | self.committed and not vocabulary.definition_of(name or "")
-        return (
-            link.rel_op == "==" and _is_pattern(link.lhs) and is_new and name not in self._closure(link.rhs)
-        )
+        return link.rel_op == "==" and _is_pattern(link.lhs) and is_new and name not in self._closure(link.rhs)
 
     def define(self, link: Basic, ranges: Ranges) -> None:
         left, right, vocabulary = link.lhs, link.rhs, self.vocabulary
@@ -77,14 +73,10 @@ class Scope:
         if name in self._closure(right):
             raise InputError(f"{name} is defined in terms of itself")
         if stray := sorted(index.name for index in self._free_indices(right) - left.atoms(Symbol)):
-            raise InputError(
-                f"the index {stray[0]} is free on the right of this definition, but is not on its left"
-            )
+            raise InputError(f"the index {stray[0]} is free on the right of this definition, but is not on its left")
         for index, low, high in ranges:
             if low not in (0, 1) or not isinstance(high, Symbol):
-                raise InputError(
-                    f"a definition holds for every {index}, not only from {low} to {high}. Assume it"
-                )
+                raise InputError(f"a definition holds for every {index}, not only from {low} to {high}. Assume it")
         self._require_dependence(right)
         vocabulary.definitions[left] = right
         if isinstance(left, AppliedUndef) and name in vocabulary.scalars and name not in vocabulary.declared:
@@ -96,9 +88,7 @@ class Scope:
         spans, subscripts = self._spans(link, ranges), _subscripts(link)
         if stray := [index for index, _, _ in ranges if index not in subscripts]:
             raise InputError(f"a hypothesis can range over a subscript only, and {stray[0]} is not one")
-        general = {
-            index: Symbol(index.name, integer=True, positive=True) for index in self._free_indices(link)
-        }
+        general = {index: Symbol(index.name, integer=True, positive=True) for index in self._free_indices(link)}
         general |= {index: Idx(index, span) for index, span in spans.items() if index in subscripts}
         self.hypotheses += (substitute(link, {i: general[i] for i in general.keys() & subscripts}),)
         self.committed |= _names(link)
@@ -140,7 +130,7 @@ class Scope:
         """What to tell the author if the claim fails."""
         for name in sorted(index.name for index in free_symbols(link) & total_indices(link)):
             yield f"{name} also stands outside its sum. A sum ends at the next + or -."
-        if unknown := sorted(name for name in self._unknown(link) if name[0].isupper()):
+        if unknown := sorted(name for name in self._unknown(link) if name[0].isupper() or "_" in name):
             yield f"Neither declared nor defined, so free to take any value: {', '.join(unknown)}."
         constrained = self._closure(sympy.Tuple(link.rhs, *self.hypotheses, *self.vocabulary.definitions))
         if link.rel_op == "==" and _is_pattern(link.lhs) and name_of(link.lhs) not in constrained:
@@ -179,27 +169,19 @@ class Scope:
                 left, right = self.vocabulary.definition_of(name) or (None, None)
                 hidden = set() if left is None else free_symbols(right) - free_symbols(left)
                 if bound := sorted(map(str, hidden.intersection(binder.variables))):
-                    raise InputError(
-                        f"{name} was defined for one {bound[0]}. Define {name}({bound[0]}) instead"
-                    )
+                    raise InputError(f"{name} was defined for one {bound[0]}. Define {name}({bound[0]}) instead")
         for slope in sorted(formula.atoms(Derivative), key=str):
             for name in (name_of(variable) or "" for variable, _ in slope.variable_count):
                 if self.vocabulary.definition_of(name):
                     raise InputError(f"{name} is defined above, so it cannot be varied. Start a new section")
                 if name not in self._closure(slope.expr) and (unknown := self._unknown(slope.expr)):
-                    raise InputError(
-                        f"nothing says how {min(unknown)} depends on {name}. Define or declare it"
-                    )
+                    raise InputError(f"nothing says how {min(unknown)} depends on {name}. Define or declare it")
 
 
 def _is_pattern(left: Expr) -> bool:
     head, places = head_and_arguments(left) or (None, ())
     distinct = {place for place in places if isinstance(place, Symbol)}
-    return (
-        head is not None
-        and len(distinct) == len(places)
-        and not (isinstance(left, Symbol) and left.is_integer)
-    )
+    return head is not None and len(distinct) == len(places) and not (isinstance(left, Symbol) and left.is_integer)
 
 
 def _subscripts(formula: Basic) -> set[Symbol]:

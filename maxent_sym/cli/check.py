@@ -15,9 +15,7 @@ def command(
     as_json: Annotated[bool, typer.Option("--json", help="Print the report as JSON.")] = False,
     output: Annotated[
         Path | None,
-        typer.Option(
-            "--output", "-o", help="Also write the report to a .txt, .json, .md, .tex or .pdf file."
-        ),
+        typer.Option("--output", "-o", help="Also write the report to a .txt, .json, .md, .tex or .pdf file."),
     ] = None,
 ) -> None:
     """Prove or refute each step of a derivation.

@@ -42,9 +42,7 @@ def verdict_latex(verdict: Verdict) -> str:
     if (example := verdict.counterexample) is not None:
         values = joined((say("{}", each) for each in example.equations()), ", ")
         outcome = example.outcome()
-        parts.append(
-            joined(["At ", values, f", {outcome}."]) if values.formulas else Prose(f"Here {outcome}.")
-        )
+        parts.append(joined(["At ", values, f", {outcome}."]) if values.formulas else Prose(f"Here {outcome}."))
     if verdict.remainder is not None:
         parts.append(say("What remains of the difference is {}.", verdict.remainder))
     if verdict.hint is not None:

@@ -22,6 +22,7 @@ from maxent_sym.notation.width import width
 _LONG_EXPONENT = 13  # ems
 RELATIONS = {"==": "=", "!=": r"\ne", "<=": r"\le", ">=": r"\ge", "<": "<", ">": ">"}
 _TALL = re.compile(r"\\(frac|sum|prod|int|binom|left|begin)(?![a-zA-Z])")
+_BREAK = re.compile(r"\\(cdot|sum|prod|int)(?![a-zA-Z])| / ")
 _SUBSCRIPTED = re.compile(r"([^\W\d_]+)(?:_([^\W_]+)|([0-9]+))")
 _WEIGHTS = ("p", "q", "r", "s", "v", "w")
 _OPERATORS = (Sum, Product, Integral)
@@ -84,6 +85,10 @@ def _is_negative(term: Expr) -> bool:
     return bool(head.is_Number and head.is_extended_negative)
 
 
+def _has_log_of_sum(term: Expr) -> bool:
+    return any(isinstance(factor, sympy.log) and factor.has(Sum) for factor in Mul.make_args(term))
+
+
 def _negated(term: Expr) -> Expr:
     """Without the leading minus, and otherwise as written."""
     head, *rest = Mul.make_args(term)
@@ -120,9 +125,7 @@ def _ordered_terms(total: Add) -> list[Expr]:
     if is_in_authors_order(total):
         return list(total.args)
     terms = sorted(total.as_ordered_terms(), key=_term_order)
-    is_lagrangian = (
-        any(each.has(sympy.log) for each in terms[0].atoms(*_OPERATORS)) and _term_order(terms[1])[0] == 1
-    )
+    is_lagrangian = any(each.has(sympy.log) for each in terms[0].atoms(*_OPERATORS)) and _term_order(terms[1])[0] == 1
     if _is_negative(terms[0]) and not is_lagrangian:
         terms.insert(0, terms.pop(next((k for k, term in enumerate(terms) if not _is_negative(term)), 0)))
     return terms
@@ -204,9 +207,7 @@ class _Printer(LatexPrinter):
                 above += [sympy.Integer(factor.p)] * (factor.p != 1)
                 below += [sympy.Integer(factor.q)] * (factor.q != 1)
             elif factor.is_Pow and factor.exp.is_Rational and factor.exp < 0:
-                below.append(
-                    factor.base if factor.exp == -1 else sympy.Pow(factor.base, -factor.exp, evaluate=False)
-                )
+                below.append(factor.base if factor.exp == -1 else sympy.Pow(factor.base, -factor.exp, evaluate=False))
             else:
                 above.append(factor)
         above, below = _under_one_root(above, below)
@@ -214,10 +215,10 @@ class _Printer(LatexPrinter):
             return self.factors(above)
         after = [] if Mul._from_args(below).has(*_OPERATORS) else [e for e in above if self.stands_after(e)]
         above = [factor for factor in above if factor not in after]
-        top, bottom = (
-            self._print(part[0]) if len(part) == 1 else self.factors(part) for part in (above, below)
-        )
-        return self.fraction(top, bottom) + (f" {self.factors(after)}" if after else "")
+        top, bottom = (self._print(part[0]) if len(part) == 1 else self.factors(part) for part in (above, below))
+        quotient = self.fraction(top, bottom)
+        times = " " if quotient.startswith(r"\frac") else r" \cdot "
+        return quotient + times + self.factors(after) if after else quotient
 
     def stands_after(self, factor: Expr) -> bool:
         """Whether a factor is too tall for a numerator."""
@@ -278,8 +279,10 @@ class _Printer(LatexPrinter):
     def _print_log(self, term: Expr, exp: Any = None) -> str:
         argument = term.args[0]
         latex = self._print(argument)
-        is_quotient = latex.startswith(r"\frac") and all(map(_is_simple, argument.as_numer_denom()))
-        if _is_simple(argument) or is_quotient or isinstance(argument, _OPERATORS):
+        parts = argument.as_numer_denom()
+        is_quotient = all(map(_is_simple, parts)) and latex == r"\frac{{{}}}{{{}}}".format(*map(self._print, parts))
+        is_total = isinstance(argument, _OPERATORS) and " / " not in latex and not _has_log_of_sum(argument.function)
+        if _is_simple(argument) or is_quotient or is_total:
             return rf"\ln {latex}"
         return rf"\ln{bracket(latex)}"
 
@@ -289,9 +292,7 @@ class _Printer(LatexPrinter):
     def _print_Function(self, term: Expr, exp: Any = None) -> str:
         if isinstance(term, AppliedUndef):
             return self._print_AppliedUndef(term)
-        return self._hprint_Function(term.func.__name__.lower()) + bracket(
-            ", ".join(map(self._print, term.args))
-        )
+        return self._hprint_Function(term.func.__name__.lower()) + bracket(", ".join(map(self._print, term.args)))
 
     _print_Mod = _print_Max = _print_Min = _print_Function
 
@@ -314,7 +315,10 @@ class _Printer(LatexPrinter):
             f"{sign}_{{{self._print(index)}={self._print(low)}}}^{_script(self._print(high))}"
             for index, low, high in reversed(term.limits)
         ]
-        return " ".join([*heads, self.operand(term.function)])
+        body = self.operand(term.function)
+        # Authors also end a product at a dot, a slash or the next operator.
+        may_end = isinstance(term, Product) and (term.function.is_Mul or term.function.is_Pow) and _BREAK.search(body)
+        return " ".join([*heads, bracket(self._print(term.function)) if may_end else body])
 
     _print_Product = _print_Sum
 
@@ -336,19 +340,16 @@ class _Printer(LatexPrinter):
             return latex if count == 1 else f"{latex}^{_script(self._print(count))}"
 
         top = raised(r"\partial", Add(*(count for _, count in term.variable_count)))
-        bottom = r" \, ".join(
-            rf"\partial {raised(self._print(v), count)}" for v, count in term.variable_count
-        )
+        bottom = r" \, ".join(rf"\partial {raised(self._print(v), count)}" for v, count in term.variable_count)
         if self.is_operator_form(term):
             operand = self.operand(term.expr)
-            is_product = term.expr.is_Mul and not _is_negative(term.expr) and not operand.startswith(r"\frac")
+            is_quotient = operand.startswith(r"\frac") and not term.expr.has(Derivative) and r"\cdot" not in operand
+            is_product = (term.expr.is_Mul or " / " in operand) and not _is_negative(term.expr) and not is_quotient
             return rf"\frac{{{top}}}{{{bottom}}} {bracket(operand) if is_product else operand}"
         return rf"\frac{{{top} {self._print(term.expr)}}}{{{bottom}}}"
 
     def _print_Subs(self, term: Subs) -> str:
-        at = ", ".join(
-            f"{self._print(v)}={self._print(value)}" for v, value in zip(term.variables, term.point)
-        )
+        at = ", ".join(f"{self._print(v)}={self._print(value)}" for v, value in zip(term.variables, term.point))
         return rf"\left. {self.operand(term.expr)} \right|_{{{at}}}"
 
     def _print_Relational(self, relation: sympy.Rel) -> str:
@@ -362,7 +363,7 @@ class _Printer(LatexPrinter):
 
 
 def _needs_gap(before: str, piece: str) -> bool:
-    """A thin space keeps words apart, and a name from a bracket that it is not applied to."""
-    return piece.startswith((r"\mathit", "{")) or bool(
-        re.search(r"\\(mathit|sqrt)\{[^{}]*\}$", before) or (piece[0] == "(" and before[-1].isalpha())
-    )
+    """A thin space keeps words apart, and a bracket from a name or a logarithm that is not applied to it."""
+    if piece.startswith(("(", r"\left(")) and (before[-1].isalpha() or r"\ln" in before):
+        return True
+    return piece.startswith((r"\mathit", "{")) or bool(re.search(r"\\(mathit|sqrt)\{[^{}]*\}$", before))

@@ -79,7 +79,10 @@ TEX = {
     "\\begin{alignat}{2} 1 &= 1 &\\quad 2 &= 3 \\end{alignat}": "1:proved 1:refuted",
     "\\begin{equation} 1 = 1\n$$2 = 2$$": "1:unread 2:proved",
     "\\def\\sq#1{(#1)^2}\\DeclareMathOperator{\\sgn}{sgn}\n$$\\sq{-a} = a^2 \\sgn(2)$$": "2:proved",
-    "\\newcommand{\\be}{\\begin{equation}}\n\\be 1 = 2 \\ee": "1:unread",
+    "\\newcommand{\\be}{\\begin{equation}}\n\\be 1 = 2 \\ee": "2:unread",
+    "\\def\\be{\\begin{align}}\\def\\ee{\\end{align}}\\def\\eek{+1}\n\\be 2 = 1 \\eek \\ee": "2:proved",
+    "\\def\\eq#1{\\begin{equation}#1\\end{equation}}\n\\eq{1 = 2}": "1:unread",
+    "\\let\\eps\\epsilon\n$$2 \\eps = \\eps + \\epsilon$$": "2:proved",
     "$$p_i = e^{t x_i}/Z, Z(t) = \\sum_i e^{t x_i}$$\n$$\\sum_i p_i = 1, \\quad Z(0) = n$$": (
         "1:definition 1:definition 2:proved 2:proved"
     ),

@@ -61,8 +61,4 @@ EXCESSES = {
 def test_excess_is_refused(name):
     language, source = EXCESSES[name]
     (step,) = read_steps(source, language)
-    assert (
-        step.kind is Kind.UNREAD
-        and re.search("more than|longer than|up to", step.text)
-        and len(step.text) < 300
-    )
+    assert step.kind is Kind.UNREAD and re.search("more than|longer than|up to", step.text) and len(step.text) < 300

@@ -22,6 +22,21 @@ def total(term, index=i):
 
 
 READINGS = {
+    r"\sum_i \sum_{j=1, j \ne i}^n x_j": total(total((1 - sp.KroneckerDelta(i, j)) * x[j], j)),
+    r"\sum_i \sum_{\substack{j=1 \\ j \ne i}}^n x_j": total(total((1 - sp.KroneckerDelta(i, j)) * x[j], j)),
+    r"p_{eq}": sp.Symbol("p_eq", real=True),
+    r"\int_0^1 \frac{dy}{1 + y}": Integral(1 / (1 + y), (y, 0, 1)),
+    r"\int_0^1 \frac{y \, dy}{a} e^y + 1": Integral(y * exp(y) / a, (y, 0, 1)) + 1,
+    r"\int_0^1 y \, dy \int_0^2 y \, dy": Integral(y, (y, 0, 1)) * Integral(y, (y, 0, 2)),
+    r"\prod_i t^{x_i} / p_i": sp.Product(t ** x[i] / p[i], (i, 1, n)),
+    r"p_i^* + p^{\star}_i - p_i": 2 * sp.IndexedBase("p_star", real=True)[i] - p[i],
+    r"g(t) g^{\prime}(t)": g(t) * Derivative(g(t), t),
+    r"\underbrace{(a + b)}_{= 1} \textcolor{red}{t}": (a + b) * t,
+    r"a \not= b": sp.Ne(a, b),
+    r"a \stackrel{(3)}{\le} b": a <= b,
+    r"\begin{cases} a & t > 0 \text{ and } y > 0 \\ b & \text{otherwise} \end{cases}": sp.Piecewise(
+        (a, (t > 0) & (y > 0)), (b, True)
+    ),
     r"\sum_{i=1}^{n} p_i \ln p_i + 1": total(p[i] * log(p[i])) + 1,
     r"\sum\limits_i p_i\log\frac{p_i}{q_i}": total(p[i] * log(p[i] / q[i])),
     r"\sum_k p_k": total(p[k], k),
@@ -136,6 +151,32 @@ REFUSALS = {
     r"a^b‸^c": "brackets",
     r"‸\frac{1}{0}": "undefined",
     r"9^{‸9^{9^9}}": "digits",
+    r"‸\int_0^1 t \, d\mu(t)": "measure",
+    r"‸\int_0^1 y^2 dy \, e^{-y}": "follows its differential",
+    r"‸\int_0^1 y \, dy \int_0^y t \, dt": "follows its differential",
+    r"‸\prod_i p_i / \prod_i q_i": "product ends",
+    r"‸\prod_i p_i \prod_j q_j": "product ends",
+    r"‸\prod_i p_i \cdot t": "product ends",
+    r"‸p_i^{eq}": "label",
+    r"p_i \ln ‸p_i^0": "label",
+    r"‸x_{(1)}": "rank",
+    r"\sum_i ‸\sum_{j \ge i} x_i x_j": "more than one reading",
+    r"‸\sum_{i = j} x_i x_j": "more than one reading",
+    r"‸\sum_{i=1, i=2}^n x_i": "twice",
+    r"‸\Omega(\lambda_1 + t)": "function or a factor",
+    r"‸E_{kin}": "mixes",
+    r"‸x_{max}": "mixes",
+    r"‸J^{-1}_{ij}": "inverse",
+    r"‸\delta_i^j": "label",
+    r"a + ‸const": "word",
+    r"‸1e-3": "power of ten",
+    r"\sum_i ‸\langle x_i \rangle": "sum around it",
+    r"‸\ln(1 + t)(1 - t)": "second bracket",
+    r"‸\delta(t)": "Dirac",
+    r"‸\psi(t)": "digamma",
+    r"‸\boxed{a + b} t": "braces",
+    r"a ‸\overset{n \to \infty}{=} b": "over a relation",
+    r"a \wedge ‸b": "no operator",
 }
 
 
@@ -159,6 +200,7 @@ LAYOUTS = {
     r"a = b \quad \text{and} \quad c = t": ["a=b", "c=t"],
     r"a &= b && \text{(by symmetry)} \\ &= c": ["a=b=c"],
     r"a &= b \\ &\vdots \\ c &= t": ["a=b", "c=t"],
+    r"a &= b \\ \intertext{and so} &= c": ["a=b=c"],
     r"a = b \quad \forall i": ["a=b"],
     r"a = b \text{ for } k = 1, 2, \dots, m": ["a=b"],
 }
@@ -168,6 +210,13 @@ LAYOUTS = {
 def test_rows_and_columns(latex):
     found = statements(tokenize(latex, 0, len(latex), {}))
     assert ["".join(token.value for token in each.tokens) for each in found] == LAYOUTS[latex]
+
+
+def test_a_row_does_not_continue_the_wrong_column():
+    latex = r"a &= b & c &= t \\ &= y & &= Z"
+    *whole, continued = statements(tokenize(latex, 0, len(latex), {}))
+    assert ["".join(token.value for token in each.tokens) for each in whole] == ["a=b", "c=t"]
+    assert continued.tokens[0].type == "BAD"
 
 
 def test_macros():

@@ -48,9 +48,7 @@ def leaf(rng):
         sp.pi,
         n,
     ]
-    return rng.choice(
-        [rng.choice(SCALARS), rng.choice(SCALARS), entries[0], rng.choice(entries), rng.choice(numbers)]
-    )
+    return rng.choice([rng.choice(SCALARS), rng.choice(SCALARS), entries[0], rng.choice(entries), rng.choice(numbers)])
 
 
 def term(rng, depth):
@@ -68,6 +66,9 @@ def term(rng, depth):
         lambda: sp.Derivative(a, *rng.choice([[y], [y, y], [y, z], [ARRAYS[1][INDICES[2]]]])),
         lambda: sp.Subs(sp.Derivative(a, y), y, rng.choice([0, z])),
         lambda: sp.Piecewise((a, y > z), (b, True)),
+        lambda: sp.Piecewise((a, rng.choice([(y > z) & (y < 1), (y > z) | (y < 1) & (z > 0)])), (b, True)),
+        lambda: sp.log(rng.choice(FUNCTIONS)(a) / rng.choice(SCALARS)),
+        lambda: sp.Derivative(sp.Derivative(a, z) * b, y),
         lambda: sp.Max(y, z, 0) * a,
     ]
     found = rng.choice(forms)()
@@ -95,8 +96,8 @@ def test_random_terms(seed):
     rng = Random(seed)
     for _ in range(100):
         formula = term(rng, rng.randint(1, 4))
-        if not formula.has(sp.nan, sp.zoo, sp.I, sp.re, sp.arg, sp.And, sp.Or):
-            latex = to_latex(formula, room=rng.choice([inf, inf, inf, 8]))
+        if not formula.has(sp.nan, sp.zoo, sp.I, sp.re, sp.arg):
+            latex = to_latex(formula, room=rng.choice([inf, inf, 8, 3]))
             read = from_latex(latex, vocabulary_of(formula))
             assert read == formula or settled(read) == settled(formula), latex
 

@@ -1,12 +1,14 @@
 """Sums, products, integrals and averages."""
 
+from dataclasses import replace
+from itertools import pairwise
 from typing import TYPE_CHECKING, NamedTuple
 
 from sympy import Expr, Indexed, Integral, KroneckerDelta, Product, S, Sum, Symbol, oo
 
 from maxent_sym.errors import InputError
 from maxent_sym.notation.reader import derivatives, subscripts
-from maxent_sym.notation.reader.syntax import Chain, Group, Item, row_of
+from maxent_sym.notation.reader.syntax import Chain, Group, Item, Term, row_of, rows_in
 
 if TYPE_CHECKING:
     from maxent_sym.notation.reader.formula import Reader
@@ -26,23 +28,19 @@ def read(reader: "Reader", items: list[Item], at: int) -> tuple[Expr, int]:
     head = items[at]
     if head.primes or head.factorial:
         raise InputError("a mark on a sum or an integral is not supported")
-    return (
-        _integral(reader, items, at)
-        if head.value == "int"
-        else (_sum(reader, head, items[at + 1 :]), len(items))
-    )
+    return _integral(reader, items, at) if head.value == "int" else (_sum(reader, head, items[at + 1 :]), len(items))
 
 
 def _sum(reader: "Reader", head: Item, body: list[Item]) -> Expr:
     if not head.below:
         raise InputError(r"this sum does not name its index. Write \sum_i")
     top = reader.value(head.above) if head.above else None
-    limits = [each for chain in head.below for each in _heading(reader, chain, top)]
+    limits = _merged([each for chain in head.below for each in _heading(reader, chain, top)])
     last = limits[-1]
     if last.low is not None:  # \sum_{i,j=1}^n gives both indices the same limits.
-        limits = [
-            each._replace(low=last.low, high=last.high) if each.low is None else each for each in limits
-        ]
+        limits = [each._replace(low=last.low, high=last.high) if each.low is None else each for each in limits]
+    if head.value == "prod":
+        _require_clear_end(body, {each.counter.name for each in limits})
     with reader.binding(*(each.counter for each in limits)):
         value = reader.product(body)
     for index, low, high, skipped in reversed(limits):
@@ -57,6 +55,39 @@ def _sum(reader: "Reader", head: Item, body: list[Item]) -> Expr:
     return value
 
 
+def _merged(headings: list[_Limits]) -> list[_Limits]:
+    r"""One entry for each index, since `j=1, j \ne i` is a single sum."""
+    limits: dict[Symbol, _Limits] = {}
+    for each in headings:
+        if first := limits.get(each.counter):
+            if first.skipped is not None or each.skipped is None:
+                raise InputError(f"this sum restricts {each.counter} twice. Give its limits once")
+            each = first._replace(skipped=each.skipped)
+        limits[each.counter] = each
+    return list(limits.values())
+
+
+def _require_clear_end(body: list[Item], indices: set[str]) -> None:
+    r"""In `\prod_i a_i / \prod_i b_i` or `\prod_i a_i \cdot c`, the product may end before its term does."""
+    # Past a sum that takes the same letter as its index, the letter is no longer this product's.
+    rebinding = (at for at, item in enumerate(body) if item.is_binder and _opens_with(item.below, indices))
+    last = next(rebinding, len(body))
+    uses = [at for at in range(last) if _mentions([body[at]], indices)]
+    if not uses or any(item.is_binder for item in body[: uses[-1] + 1]):
+        return
+    if any(item.is_("TIMES") or item.is_binder for item in body[uses[-1] + 1 :]):
+        raise InputError("it is not clear where this product ends. Add brackets")
+
+
+def _opens_with(heading: Group | None, names: set[str]) -> bool:
+    return any(chain.sides[0][0].items[0].value in names for chain in heading or ())
+
+
+def _mentions(items: list[Item], names: set[str]) -> bool:
+    rows = [items, *(row for item in items for row in item.walk())]
+    return any(item.is_name and item.value in names for row in rows for item in row)
+
+
 def _heading(reader: "Reader", chain: Chain, top: Expr | None) -> list[_Limits]:
     r"""One of `i`, `ij`, `i=1`, `i \ge 0`, `1 \le i \le n` and `j \ne i`."""
     signs = [sign.value for sign in chain.relations]
@@ -67,10 +98,10 @@ def _heading(reader: "Reader", chain: Chain, top: Expr | None) -> list[_Limits]:
     match signs:
         case []:
             return [_Limits(each, None, top) for each in (index, *others)]
-        case ["="]:
-            return [_Limits(index, reader.total(chain.sides[1]), top)]
-        case [">="] if top is None:
-            return [_Limits(index, reader.total(chain.sides[1]), oo)]
+        case ["="] if (low := reader.total(chain.sides[1])).is_number or top is not None:
+            return [_Limits(index, low, top)]
+        case [">="] if top is None and (low := reader.total(chain.sides[1])).is_number:
+            return [_Limits(index, low, oo)]
         case ["<=", "<="] if top is None:
             return [_Limits(index, reader.total(chain.sides[0]), reader.total(chain.sides[2]))]
         case ["!="]:
@@ -90,6 +121,8 @@ def _counter(reader: "Reader", name: str) -> Symbol:
 
 def _integral(reader: "Reader", items: list[Item], at: int) -> tuple[Expr, int]:
     head, depth, vocabulary = items[at], 0, reader.vocabulary
+    if hoisted := _differential_first(reader, items[at + 1 :]):
+        return _integral(reader, [head, *hoisted], 0)[0], len(items)
     for place in range(at, len(items) - 1):
         depth += items[place].is_("OPERATOR", "int")
         depth -= derivatives.is_d(reader, items[place]) and items[place].value == "d"
@@ -103,7 +136,15 @@ def _integral(reader: "Reader", items: list[Item], at: int) -> tuple[Expr, int]:
     variable = vocabulary.scalar(subscripts.whole_name(reader, name))
     if variable.is_integer:
         raise InputError(f"{variable} is an integer. Integrate over another letter, or declare it real")
+    if any(_is_measure(item, place > at + 1) for item in items[place + 2 : place + 3]):
+        raise InputError(rf"d{variable}(...) may be a measure. Write its density, or put \, before the bracket")
     body, end = (items[place + 2 :], len(items)) if place == at + 1 else (items[at + 1 : place], place + 2)
+    rest = items[end:]
+    is_rebound = any(derivatives.is_d(reader, d) and then.value == name.value for d, then in pairwise(rest))
+    if _mentions(rest, {name.value}) and not is_rebound:
+        raise InputError(
+            f"{variable} follows its differential, and may be in the integrand. Put d{variable} first or last"
+        )
     with reader.binding(variable):
         value = reader.product(body) if body else S.One
     if head.below and head.above:
@@ -115,18 +156,39 @@ def _integral(reader: "Reader", items: list[Item], at: int) -> tuple[Expr, int]:
     return vocabulary.bind(Integral, value, (variable, low, high)), end
 
 
+def _differential_first(reader: "Reader", rest: list[Item]) -> list[Item] | None:
+    r"""`\frac{a \, dy}{b} c` as `dy \, \frac{a}{b} c`, if the integrand starts with such a fraction."""
+    if not (rest and rest[0].is_("FRACTION", "frac") and rest[0].is_bare) or derivatives.is_fraction(reader, rest[0]):
+        return None
+    above = row_of(rest[0].parts[0])
+    places = [at for at, item in enumerate(above) if derivatives.is_d(reader, item) and item.value == "d"]
+    if places != [len(above) - 2] or any(item.is_binder for item in above):
+        return None
+    one = Item(replace(rest[0].token, type="NUMBER", value="1"))
+    numerator = [Chain([[Term(False, above[:-2] or [one])]], [])]
+    return [*above[-2:], replace(rest[0], parts=(numerator, rest[0].parts[1])), *rest[1:]]
+
+
+def _is_measure(following: Item, has_integrand: bool) -> bool:
+    r"""Whether what follows a differential may be its argument, as in `d\mu(x)`."""
+    if not following.is_("OPEN", "(") or following.token.spaced:
+        return False
+    return has_integrand or len(following.parts[0]) > 1 or len(row_of(following.parts[0])) == 1
+
+
 def average(reader: "Reader", group: Group, below: Group | None) -> Expr:
     row = row_of(below)
     if below and not (row and all(item.is_bare and not item.parts for item in row)):
         raise InputError("the subscript of an average must be a label")
     label = "".join(item.value for item in row)
     variable = reader.vocabulary.weight(label)[1]
+    is_taken = variable.is_integer and variable.name in reader.bound and reader.averaged != variable
+    if is_taken and any(_mentions(row, {variable.name}) for row in rows_in(group)):
+        raise InputError(f"this average is over {variable}, which a sum around it also uses. Declare 'average'")
     outer, reader.averaged = reader.averaged, variable
     with reader.binding(variable):
         body = reader.value(group)
     reader.averaged = outer
     if body.has(Indexed) and variable not in body.free_symbols:
-        raise InputError(
-            f"nothing in this average depends on {variable}, which it runs over. Show what varies"
-        )
+        raise InputError(f"nothing in this average depends on {variable}, which it runs over. Show what varies")
     return reader.vocabulary.average(body, label)

@@ -22,11 +22,7 @@ def is_reminder(reader: "Reader", name: str, bracket: Item) -> bool:
     It must then always be the same, for H(q) is not H(p).
     """
     vocabulary, rows = reader.vocabulary, [row_of([chain]) for chain in bracket.parts[0]]
-    if (
-        not bracket.is_("OPEN", "(")
-        or name in (*vocabulary.functions, "Gamma")
-        or any(len(row) != 1 for row in rows)
-    ):
+    if not bracket.is_("OPEN", "(") or name in (*vocabulary.functions, "Gamma") or any(len(row) != 1 for row in rows):
         return False
     items = [row[0] for row in rows if not row[0].is_("DOTS")]
     if not items or not all(item.is_name and not item.above and not item.primes for item in items):
@@ -38,9 +34,7 @@ def is_reminder(reader: "Reader", name: str, bracket: Item) -> bool:
         if ends[0] not in ("0", "1") or not set(ends) <= set("0123nm"):
             return False
         letters = list(dict.fromkeys(letters))
-    elif name not in vocabulary.signatures and (
-        has_subscripts or not set(letters) <= _reminders(reader, name)
-    ):
+    elif name not in vocabulary.signatures and (has_subscripts or not set(letters) <= _reminders(reader, name)):
         return False
     signature = vocabulary.signatures.setdefault(name, ", ".join(letters))
     if signature != ", ".join(letters) or (has_subscripts and not has_dots):
@@ -71,9 +65,7 @@ def holds_arguments(reader: "Reader", item: Item, name: str, has_indices: bool, 
 
     if is_round and name in vocabulary.functions:
         # With both p_i and p(x) in use, p_i (a + b) is a product.
-        return not (
-            is_number and has_indices and vocabulary.arities.get(vocabulary.functions[name]) == len(group)
-        )
+        return not (is_number and has_indices and vocabulary.arities.get(vocabulary.functions[name]) == len(group))
     if is_round and name == "Gamma" and not is_number:
         return True
     is_undefined = not (is_declared or has_indices or vocabulary.definition_of(name))
@@ -90,9 +82,10 @@ def holds_arguments(reader: "Reader", item: Item, name: str, has_indices: bool, 
 
 
 def _may_vary(reader: "Reader", name: str, bracket: Item) -> bool:
-    r"""Whether `Z(\beta + t)` could mean Z at another value of a symbol in its definition."""
+    r"""Whether `Z(\beta + t)` could mean Z at another value of a symbol in its definition, or Omega of lambda."""
     definition = reader.vocabulary.definition_of(name)
-    if not definition or isinstance(definition[0], Indexed):
+    if definition and isinstance(definition[0], Indexed):
         return False
-    free = {symbol.name for symbol in definition[1].free_symbols if isinstance(symbol, Symbol)}
+    free = {symbol.name for symbol in definition[1].free_symbols if isinstance(symbol, Symbol)} if definition else set()
+    free |= {"lambda"} if name == "Omega" else set()
     return any(term.items[0].value in free for term in bracket.parts[0][0].sides[0])

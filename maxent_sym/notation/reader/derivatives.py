@@ -41,9 +41,7 @@ def is_d(reader: "Reader", item: Item) -> bool:
 
 
 def is_fraction(reader: "Reader", item: Item) -> bool:
-    return item.is_("FRACTION", "frac") and all(
-        row and is_d(reader, row[0]) for row in map(row_of, item.parts)
-    )
+    return item.is_("FRACTION", "frac") and all(row and is_d(reader, row[0]) for row in map(row_of, item.parts))
 
 
 def _quotient(

@@ -18,9 +18,7 @@ def fill(before: Sequence[Expr], last: Expr, taken: set[str]) -> list[Expr]:
         letters = ("ijabcrs" if size.name == "n" else "klabcrs") + "uvw"
         index = Symbol(next((name for name in letters if name not in taken), f"i_{len(taken)}"), integer=True)
         cases = {value: last.xreplace({size: Integer(value)}) for value in _SHOWN}
-        places = {
-            at: value for at, term in enumerate(before) for value, case in cases.items() if same(term, case)
-        }
+        places = {at: value for at, term in enumerate(before) for value, case in cases.items() if same(term, case)}
         values = list(places.values())
         if len(before) - 1 in places and values == list(range(values[0], values[-1] + 1)):
             # A term numbered 0 stays outside, so that the sum has its usual range.

@@ -45,9 +45,7 @@ class Formula:
     ranges: tuple[tuple[Symbol, Expr, Expr], ...] = ()
 
 
-def from_latex(
-    latex: str, vocabulary: Vocabulary | None = None, macros: Mapping[str, Macro] = _NO_MACROS
-) -> Basic:
+def from_latex(latex: str, vocabulary: Vocabulary | None = None, macros: Mapping[str, Macro] = _NO_MACROS) -> Basic:
     r"""One expression or one relation, in the standard symbols unless a `vocabulary` is given.
 
     >>> from_latex(r"-\sum_i p_i \ln p_i")
@@ -108,9 +106,7 @@ class Reader:
         except (InputError, OverflowError) as error:
             raise Unread(str(error).rstrip("."), token.offset) from None
         except (TypeError, ValueError, ArithmeticError, NotImplementedError) as error:
-            raise Unread(
-                f"this operation cannot take these arguments ({quoted(error, 120)})", token.offset
-            ) from None
+            raise Unread(f"this operation cannot take these arguments ({quoted(error, 120)})", token.offset) from None
         finally:
             self.depth -= 1
 
@@ -239,9 +235,7 @@ class Reader:
 
 def _require_clear_product(before: Item, item: Item) -> None:
     if item.is_("NUMBER"):
-        raise InputError(
-            r"a number follows a factor with nothing between. Write \cdot, or put a script in braces"
-        )
+        raise InputError(r"a number follows a factor with nothing between. Write \cdot, or put a script in braces")
     is_fraction = item.is_("FRACTION", "frac") and all(
         [each.token.type for each in row_of(part)] == ["NUMBER"] for part in item.parts
     )

@@ -9,7 +9,7 @@ from sympy import Basic, Expr
 from maxent_sym.errors import InputError
 from maxent_sym.model.operations import FUNCTIONS, power
 from maxent_sym.notation.reader import derivatives
-from maxent_sym.notation.reader.syntax import Group, Item, row_of
+from maxent_sym.notation.reader.syntax import Chain, Group, Item, row_of
 
 if TYPE_CHECKING:
     from maxent_sym.notation.reader.formula import Reader
@@ -20,6 +20,7 @@ _FUNCTIONS: dict[str, Callable[..., Expr]] = {
     "coth": lambda a: 1 / FUNCTIONS["tanh"](a),
     "sech": lambda a: 1 / FUNCTIONS["cosh"](a),
 }
+_CONNECTIVES = {"and": sympy.And, "or": sympy.Or}
 _OF_SEVERAL = ("min", "max", "pow", "Mod")
 
 
@@ -40,6 +41,9 @@ def read(reader: "Reader", items: list[Item], at: int) -> tuple[Expr, int]:
         if not first.is_bare:
             raise InputError(f"the exponent may apply to {name} or to its argument. Add brackets")
         arguments, end = reader.values(first.parts[0]), at + 2
+        is_touched = any(item.is_bracket and not item.token.spaced for item in items[end : end + 1])
+        if name in ("ln", "log") and is_touched and first.token.value == items[end].token.value:
+            raise InputError(rf"the second bracket may be inside {name} or a factor. Add brackets, or write \cdot")
     else:
         argument, end = reader.factor(items, at + 1)
         arguments = [argument]
@@ -60,18 +64,11 @@ def read(reader: "Reader", items: list[Item], at: int) -> tuple[Expr, int]:
 def _ends_clearly(reader: "Reader", value: Expr, argument: list[Item], rest: list[Item]) -> bool:
     r"""Not in `\ln x y`, `\ln \sum_i a_i / n` or `\ln \sum_i a_i \ln \sum_j b_j`."""
     if isinstance(value, sympy.Sum | sympy.Product):
-        logarithms = [
-            factor for factor in sympy.Mul.make_args(value.function) if isinstance(factor, sympy.log)
-        ]
-        apart = any(
-            each.has(sympy.Sum) and each.free_symbols.isdisjoint(value.variables) for each in logarithms
-        )
+        logarithms = [factor for factor in sympy.Mul.make_args(value.function) if isinstance(factor, sympy.log)]
+        apart = any(each.has(sympy.Sum) and each.free_symbols.isdisjoint(value.variables) for each in logarithms)
         return not apart and not any(item.is_("TIMES", "/") for item in argument)
     return all(
-        item.is_("FUNCTION")
-        or item.is_("TIMES", "*")
-        or item.is_binder
-        or derivatives.is_fraction(reader, item)
+        item.is_("FUNCTION") or item.is_("TIMES", "*") or item.is_binder or derivatives.is_fraction(reader, item)
         for item in rest[:1]
     )
 
@@ -79,14 +76,23 @@ def _ends_clearly(reader: "Reader", value: Expr, argument: list[Item], rest: lis
 def cases(reader: "Reader", group: Group) -> Expr:
     if len(group) % 2:
         raise InputError("each case needs a value and a condition")
-    pieces = []
-    for value, chain in zip(group[::2], group[1::2]):
-        if [item.value for item in row_of([chain])] in (["otherwise"], ["else"]):
-            condition = sympy.true
-        elif chain.relations:
-            sides, signs = list(map(reader.total, chain.sides)), [sign.value for sign in chain.relations]
-            condition = sympy.And(*map(relation, sides, signs, sides[1:]))
-        else:
-            raise InputError("the condition of a case must be a relation or 'otherwise'")
-        pieces.append((reader.value([value]), condition))
-    return sympy.Piecewise(*pieces)
+    pieces = zip(group[::2], group[1::2])
+    return sympy.Piecewise(*((reader.value([value]), _condition(reader, chain)) for value, chain in pieces))
+
+
+def _condition(reader: "Reader", chain: Chain) -> Basic:
+    signs, row = [sign.value for sign in chain.relations], row_of([chain])
+    if joints := [at for at, sign in enumerate(signs) if sign in _CONNECTIVES]:
+        if len({signs[at] for at in joints}) > 1:
+            raise InputError("this condition mixes 'and' with 'or'. Add brackets")
+        spans = zip([0, *(at + 1 for at in joints)], [*joints, len(signs)])
+        parts = (Chain(chain.sides[start : end + 1], chain.relations[start:end]) for start, end in spans)
+        return _CONNECTIVES[signs[joints[0]]](*(_condition(reader, part) for part in parts))
+    if signs:
+        sides = list(map(reader.total, chain.sides))
+        return sympy.And(*map(relation, sides, signs, sides[1:]))
+    if [item.value for item in row] in (["otherwise"], ["else"]):
+        return sympy.true
+    if len(row) == 1 and row[0].is_bracket and row[0].is_bare and len(row[0].parts[0]) == 1:
+        return _condition(reader, row[0].parts[0][0])
+    raise InputError("the condition of a case must be a relation or 'otherwise'")

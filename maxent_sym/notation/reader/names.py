@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from itertools import pairwise
 from typing import TYPE_CHECKING
 
 import sympy
@@ -17,6 +18,12 @@ if TYPE_CHECKING:
     from maxent_sym.notation.reader.formula import Reader
 
 _CONSTANTS = {"pi": sympy.pi, "oo": sympy.oo, "gamma_E": sympy.EulerGamma}
+_SPECIAL = {
+    "delta": "Dirac's delta",
+    "Theta": "the step function",
+    "psi": "the digamma function",
+    "zeta": "the zeta function",
+}
 _INCREMENTS = ("d", "delta", "Delta")
 
 
@@ -31,6 +38,8 @@ def read(reader: "Reader", item: Item, following: Item | None) -> tuple[Expr, It
             return _value(reader, item, name, indices), _with_exponent(item, following)
         if brackets.holds_arguments(reader, item, name, bool(indices), following):
             arguments = [*indices, *reader.values(following.parts[0])]
+            if name in _SPECIAL and name not in vocabulary.functions and not reader.may_define(item):
+                raise InputError(f"{name} may be {_SPECIAL[name]}, which is not supported. If it is not, declare it")
             is_gamma = name == "Gamma" and name not in vocabulary.functions
             function = FUNCTIONS["gamma"] if is_gamma else vocabulary.function(name)
             return _derived(function, arguments, item.primes), _with_exponent(item, following)
@@ -38,16 +47,33 @@ def read(reader: "Reader", item: Item, following: Item | None) -> tuple[Expr, It
         if name in _INCREMENTS and (following or name == "d"):
             raise InputError(f"{name} may mark an increment here. If it is a number, declare it")
         if name == "i" and name not in reader.usage.subscripts:
-            raise InputError(
-                "i may be the imaginary unit, which is not supported. If it is an index, declare it"
-            )
+            raise InputError("i may be the imaginary unit, which is not supported. If it is an index, declare it")
     if (
         [each.is_bare and each.value for each in row_of(item.above)] == ["T"]
         and "T" not in vocabulary.declared
         and name != "e"
     ):
         raise InputError("this T may mark a transpose. Write components, or if it is a number, declare it")
+    if len(indices) > 1 and item.above and reader.value(item.above) == -1:
+        raise InputError(rf"this may be an entry of the inverse of {name}. If it is not, write \frac")
+    if name != "e" and _may_be_label(reader, name, row_of(item.above)):
+        raise InputError(
+            f"this superscript on {name} may be a label. Make it a subscript, or if it is a power, bracket {name}"
+        )
     return _value(reader, item, name, indices), item
+
+
+def _may_be_label(reader: "Reader", name: str, above: list[Item]) -> bool:
+    """As in `p^0`, `p^{eq}` or `delta_i^j`. The powers of x start at 0, and known letters multiply."""
+    if not all(each.is_bare for each in above):
+        return False
+    if len(above) == 1:
+        is_index = name == "delta" and above[0].value in {*reader.bound, *"ijkl"}
+        return is_index or (above[0].is_("NUMBER", "0") and name != "x")
+    known = {*reader.vocabulary.scalars, *reader.bound}
+    letters = [each.value for each in above if each.is_("NAME") and len(each.value) == 1]
+    is_word = len(letters) == len(above) and all(b.token.offset - a.token.offset < 2 for a, b in pairwise(above))
+    return is_word and not known.issuperset(letters)
 
 
 def _with_exponent(item: Item, bracket: Item) -> Item:
@@ -80,11 +106,7 @@ def _value(reader: "Reader", item: Item, name: str, indices: list[Expr]) -> Expr
         return sympy.E
     if reader.averaged is not None:
         function = vocabulary.functions.get(name)
-        if (
-            function
-            and vocabulary.arities.get(function) == len(indices) + 1
-            and name not in vocabulary.arrays
-        ):
+        if function and vocabulary.arities.get(function) == len(indices) + 1 and name not in vocabulary.arrays:
             return function(*indices, reader.averaged)
         indices = _in_average(reader, name, indices, reader.averaged)
     pattern, _ = vocabulary.definition_of(name) or (None, None)
@@ -103,22 +125,14 @@ def _in_average(reader: "Reader", name: str, indices: list[Expr], variable: Symb
     is_array = name in vocabulary.arrays or name in reader.usage.indexed
     is_scalar = not indices and name in vocabulary.scalars and name in vocabulary.declared
     arity = vocabulary.arities.get(vocabulary.arrays.get(name), 2 if name == "f" and indices else 1)
-    if (
-        is_array
-        and not is_scalar
-        and variable.is_integer
-        and len(indices) == arity - 1
-        and variable not in indices
-    ):
+    if is_array and not is_scalar and variable.is_integer and len(indices) == arity - 1 and variable not in indices:
         return [*indices, variable]
     if indices:
         is_clear = name in ("lambda", "mu") or any(index in reader.bound.values() for index in indices)
     else:
         is_clear = name in {*vocabulary.scalars, *reader.usage.plain, *_CONSTANTS}
     if not (is_clear or name in vocabulary.declared or vocabulary.definition_of(name)):
-        raise InputError(
-            f"it is not clear whether {name} varies in this average. Show its index, or declare it"
-        )
+        raise InputError(f"it is not clear whether {name} varies in this average. Show its index, or declare it")
     return indices
 
 
@@ -129,9 +143,7 @@ def _scalar(reader: "Reader", item: Item, name: str) -> Expr:
     if name in _CONSTANTS:
         return _CONSTANTS[name]
     if name in vocabulary.vectors | reader.usage.indexed:
-        raise InputError(
-            f"{name} stands both with and without an index. Add the index, or declare the scalar"
-        )
+        raise InputError(f"{name} stands both with and without an index. Add the index, or declare the scalar")
     if name in vocabulary.functions:
         raise InputError(f"{name} is a function elsewhere. Give its arguments")
     if item.is_("WORD") and not reader.may_define(item):

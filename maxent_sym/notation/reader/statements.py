@@ -8,9 +8,7 @@ from maxent_sym.notation.reader.tokens import Token
 
 _QUANTIFIER = re.compile(r"for( all| each| every)?", re.IGNORECASE)
 _REMARK = re.compile(r"\(?(by|using|from|since) .*|\(.*\)", re.IGNORECASE)
-_PROVISO = re.compile(
-    r"\b(if|for|when|where|at|with)\b|assum|provided|positive|negative|zero|[<>=]", re.IGNORECASE
-)
+_PROVISO = re.compile(r"\b(if|for|when|where|at|with)\b|assum|provided|positive|negative|zero|[<>=]", re.IGNORECASE)
 _STARTS, _CONTINUES, _SAYS_NOTHING = "starts", "continues", "says nothing"
 _OPERATORS = ("RELATION", "SIGN", "TIMES")
 
@@ -48,6 +46,7 @@ def outermost(tokens: list[Token]) -> list[Token]:
 def statements(tokens: list[Token]) -> list[Statement]:
     parts, at, has_relation = _parts(tokens), 0, False
     found: list[Statement] = []
+    has_columns = False  # Whether the last statement began beside another, in a further column of its row.
     while at < len(parts):
         part = parts[at]
         if found and (length := _range_length(parts[at : at + 4])):
@@ -58,7 +57,11 @@ def statements(tokens: list[Token]) -> list[Statement]:
         # As in `a &= b`, the relation of this part may stand in the next.
         leads = any(p.tokens[0].type == "RELATION" and "row" not in p.gaps for p in parts[at : at + 1])
         role = _role(part, found[-1].tokens[-1], has_relation, leads) if found else _STARTS
+        if role == _CONTINUES and has_columns and "row" in part.gaps and found[-1].tokens[-1].type not in _OPERATORS:
+            found.append(Statement([]))
+            role, has_columns = "this may continue either column of the row above. Repeat its left side", False
         if role == _STARTS:
+            has_columns = bool(found) and "&" in part.gaps and "row" not in part.gaps
             found.append(Statement([]))
             has_relation = False
         elif role == _SAYS_NOTHING:
@@ -123,11 +126,7 @@ def _separates(token: Token) -> bool:
 def _range_length(parts: list[_Part]) -> int:
     r"""How many of the parts make up `k = 1, \dots, m` or `k = 1, 2, \dots, m`."""
     values = [[token.value for token in part.tokens] for part in parts]
-    if (
-        parts[0].types != ["NAME", "RELATION", "NUMBER"]
-        or values[0][1] != "="
-        or values[0][2] not in tuple("0123")
-    ):
+    if parts[0].types != ["NAME", "RELATION", "NUMBER"] or values[0][1] != "=" or values[0][2] not in tuple("0123"):
         return 0
     second = int(values[1:2] == [[str(int(values[0][2]) + 1)]])
     return 3 + second if values[1 + second : 2 + second] == [["..."]] and len(parts) > 2 + second else 0

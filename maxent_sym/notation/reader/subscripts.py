@@ -10,12 +10,16 @@ from maxent_sym.notation.reader.syntax import Item, row_of, rows_in
 if TYPE_CHECKING:
     from maxent_sym.notation.reader.formula import Reader
 
+_WORDS = ("in", "kin", "lin", "min", "lim")  # labels that the standard indices and sizes spell
+
 
 def split(reader: "Reader", item: Item) -> tuple[str, list[Expr]]:
     """The name, with any subscript that is only a label, and the indices."""
     if not item.below:
         return item.value, []
     row = row_of(item.below)
+    if len(row) == 1 and row[0].is_bracket:
+        raise InputError("a subscript in brackets may mark a rank or a label, not an index")
     if row and all(each.is_bare and (each.is_name or each.is_("NUMBER")) for each in row):
         name = _labelled(reader, item.value, row)
         _require_one_member(reader, item.value, name)
@@ -39,11 +43,7 @@ def whole_name(reader: "Reader", item: Item) -> str:
         raise InputError("this must be a plain name")
     name = item.value
     if label := "".join(each.value for each in row):
-        known = [
-            each
-            for each in (f"{name}_{label}", name + label)
-            if each in vocabulary.scalars | vocabulary.arrays
-        ]
+        known = [each for each in (f"{name}_{label}", name + label) if each in vocabulary.scalars | vocabulary.arrays]
         if not known and name in vocabulary.vectors | reader.usage.indexed:
             raise InputError(f"an entry of the array {name} cannot stand here")
         name = known[0] if known else f"{name}_{label}"
@@ -59,7 +59,9 @@ def _labelled(reader: "Reader", stem: str, row: list[Item]) -> str | None:
             if any(each.value in reader.bound and reader.bound[each.value].is_integer for each in row):
                 raise InputError(f"{name} was a name, but here {label} is an index. Declare {stem}[{label}]")
             return name
-    if all(_is_index(reader, each, stem in vocabulary.arrays) for each in row):
+    has_room = stem in vocabulary.arrays and len(row) in (1, vocabulary.arities.get(vocabulary.arrays[stem]))
+    is_word = label in _WORDS and not any(each.value in reader.bound for each in row)
+    if all(_is_index(reader, each, has_room) for each in row) and not is_word:
         return None
     if any(each.is_name and _is_index(reader, each, False) for each in row):
         raise InputError(rf"the subscript {label} mixes indices with other letters. Put a label in \mathrm")
@@ -73,9 +75,7 @@ def _require_one_member(reader: "Reader", stem: str, name: str | None) -> None:
         if other != name and other.startswith(f"{stem}_") and name not in reader.vocabulary.declared:
             parameter = other.removeprefix(f"{stem}_")
             if parameter in {symbol.name for symbol in right.atoms(Symbol)}:
-                raise InputError(
-                    f"{other} was defined for one {parameter}. Define {stem}({parameter}) instead"
-                )
+                raise InputError(f"{other} was defined for one {parameter}. Define {stem}({parameter}) instead")
 
 
 def _is_index(reader: "Reader", item: Item, is_on_array: bool) -> bool:

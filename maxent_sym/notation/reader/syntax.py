@@ -141,8 +141,7 @@ class _Shapes:
 
     def total(self, children: list[Any]) -> list[Term]:
         return [
-            Term(bool(sign) and sign.value.value == "-", items)
-            for sign, items in zip(children[::2], children[1::2])
+            Term(bool(sign) and sign.value.value == "-", items) for sign, items in zip(children[::2], children[1::2])
         ]
 
     def term(self, children: list[Any]) -> list[Item]:
@@ -156,11 +155,7 @@ class _Shapes:
         if not isinstance(head, Item):
             return Item(head.value, tuple(group.parts[0] for group in groups))
         row = row_of(head.parts[0])
-        return (
-            row[0]
-            if head.is_("OPEN", "{") and len(row) == 1 and row[0].is_bare and not row[0].parts
-            else head
-        )
+        return row[0] if head.is_("OPEN", "{") and len(row) == 1 and row[0].is_bare and not row[0].parts else head
 
     def script(self, children: list[Any]) -> tuple[Token, Group | None]:
         return children[0].value, children[1].parts[0] if children[1:] else None

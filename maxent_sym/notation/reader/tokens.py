@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from maxent_sym.model.expression import MAX_NESTING
 from maxent_sym.model.text import quoted
@@ -53,6 +53,8 @@ _SPELLINGS = {
     ("GAP", "&"): ["&"],
     ("GAP", "quad"): _commands("quad qquad"),
     ("TEXT", "for all"): [r"\forall"],
+    ("TEXT", "and"): _commands("wedge land"),
+    ("TEXT", "or"): _commands("vee lor"),
     ("NAME", "oo"): ["∞", r"\infty"],
     ("NAME", "ell"): [r"\ell"],
     ("NAME", "hbar"): [r"\hbar"],
@@ -78,7 +80,7 @@ _SIZED = {r"\left<": r"\langle", r"\right>": r"\rangle", r"\left|": r"\lvert", r
 _SIZES = {rf"\{size}{side}" for size in ("big", "Big", "bigg", "Bigg") for side in ("", "l", "r")}
 _SPACES = {"~", "\\ ", "\\\n", *_commands(", ; : > enspace thinspace")}
 _IGNORED = {*_SIZES, *_commands("! nonumber notag displaystyle textstyle limits nolimits allowbreak qedhere")}
-_IGNORED_WITH_ARGUMENT = set(_commands("label tag phantom hphantom vphantom color"))
+_IGNORED_WITH_ARGUMENT = set(_commands("label tag phantom hphantom vphantom color intertext shortintertext"))
 _LAYOUTS = {
     "equation",
     "align",
@@ -92,14 +94,16 @@ _LAYOUTS = {
 }
 _MARKS = {r"\hat": "hat", r"\widehat": "hat", r"\tilde": "tilde", r"\widetilde": "tilde", r"\bar": "bar"}
 _MARKS |= {r"\mathcal": "cal", r"\mathscr": "scr"}
+_BRACES = {r"\underbrace": "_", r"\overbrace": "^"}
 _UPRIGHT = set(_commands("mathrm operatorname text textrm textnormal mbox mathsf textit"))
-_BARE_WORD = re.compile("ln|log|exp|sin|cos|tan|max|min|det|Var|var|Cov|cov|Tr|KL|[A-Za-z]{6}")
+_BARE_WORD = re.compile(
+    "ln|log|exp|sin|cos|tan|max|min|det|Var|var|Cov|cov|Tr|KL|MSE|NLL|ELBO|loss|const|mean|[A-Za-z]{6}"
+)
+_CITATION = re.compile(r"(\\(text|mathrm)\{)?(def\.?|\(\w{1,4}\)|\(?\\(eq)?ref\{[^{}]*\}\)?)\}?")
 _REASONS = {
     **dict.fromkeys(_commands("approx sim simeq propto to ll gg"), "{} is not an equation or an inequality"),
     **dict.fromkeys(_commands("mathbf boldsymbol bm vec nabla"), "{} marks a vector. Write its components"),
-    **dict.fromkeys(
-        _commands("implies Rightarrow iff"), "{} joins two statements. Assume one and claim the other"
-    ),
+    **dict.fromkeys(_commands("implies Rightarrow iff"), "{} joins two statements. Assume one and claim the other"),
 }
 
 
@@ -113,6 +117,10 @@ def tokenize(source: str, start: int, end: int, macros: Mapping[str, Macro]) -> 
     return lexer.tokens
 
 
+def _is_relation(text: str) -> bool:
+    return text in _SIMPLE and _SIMPLE[text][0] == "RELATION"
+
+
 class _Lexer:
     def __init__(self, stream: Stream) -> None:
         self.stream = stream
@@ -122,6 +130,8 @@ class _Lexer:
         self.suspended = 0  # brackets that \right. has carried over a line break
 
     def emit(self, kind: str, value: str, offset: int) -> None:
+        if kind in ("TEXT", "WORD") and value in ("and", "or") and any(each.text == "cases" for each in self.open):
+            kind = "RELATION"
         if self.open and self.open[-1].text == "cases":
             if value in ("&", "row", ","):
                 if self.tokens[-1].type == "COMMA":
@@ -148,6 +158,8 @@ class _Lexer:
             self.sized(text, offset)
         elif text in _CLOSERS or text in _CLOSERS.values() or text in ("|", r"\vert"):
             self.bracket(text, offset)
+        elif text == "^" and self.mark(offset):
+            pass
         elif text in _WITH_ARGUMENTS:
             kind, value, count = _WITH_ARGUMENTS[text]
             self.emit(kind, value, offset)
@@ -162,9 +174,7 @@ class _Lexer:
             self.emit(*_SIMPLE[text], offset)
         elif text.isascii() and text.isalpha():
             if (word := _BARE_WORD.match(run)) and not self.in_subscript():
-                self.emit(
-                    "BAD", f"{quoted(run)} looks like a word. Write \\{word[0]} or \\mathrm{{...}}", offset
-                )
+                self.emit("BAD", f"{quoted(run)} looks like a word. Write \\{word[0]} or \\mathrm{{...}}", offset)
             self.emit("NAME", text, offset)
         elif text in tuple("0123456789."):
             self.number(text, offset)
@@ -181,14 +191,25 @@ class _Lexer:
         elif text == ":" and stream.peek() == "=":
             stream.take()
             self.emit("RELATION", ":=", offset)
+        elif text == r"\not" and stream.peek() == "=":
+            stream.take()
+            self.emit("RELATION", "!=", offset)
+        elif text == r"\substack":
+            stream.push([piece._replace(text=",") if piece.text == "\\\\" else piece for piece in stream.argument()])
+        elif text in (r"\stackrel", r"\overset"):
+            label, below = stream.words(), stream.argument()
+            if _CITATION.fullmatch(label) and len(below) == 1 and _is_relation(below[0].text):
+                stream.push(below)
+            else:
+                self.emit("BAD", "only a reference or 'def' can stand over a relation", offset)
         elif text in (r"\begin", r"\end"):
             name = stream.words().removesuffix("*")
             if name == "cases":
                 self.bracket("cases" if text == r"\begin" else "end", offset)
             elif name not in _LAYOUTS:
                 self.emit("BAD", f"the environment {quoted(name)} is not supported", offset)
-        elif text == r"\boxed":
-            stream.push(stream.argument())
+        elif text in (r"\boxed", r"\textcolor", *_BRACES):
+            self.decorated(text, offset)
         elif text in _UPRIGHT or text == r"\mathit":
             self.word(text, stream.words().replace(r"\_", "_"), offset)
         elif text == r"\mathbb" and stream.words() == "E":
@@ -201,6 +222,42 @@ class _Lexer:
                 _REASONS.get(text, "{} is not supported").format(quoted(text).replace("\\\\", "\\")),
                 offset,
             )
+
+    def decorated(self, command: str, offset: int) -> None:
+        """A box, a colour or a labelled brace. Unless it holds a relation, it groups as braces do."""
+        stream = self.stream
+        if command == r"\textcolor":
+            stream.argument()
+        pieces = stream.argument()
+        if stream.peek() == _BRACES.get(command):
+            stream.take()
+            stream.argument()
+        has_relation = any(_is_relation(piece.text) for piece in pieces)
+        stream.push(pieces if has_relation else [Piece("{", offset), *pieces, Piece("}", offset)])
+
+    def mark(self, offset: int) -> bool:
+        r"""After `^`: read `\prime`, or a star that is part of the name before it, if that comes next."""
+        stream = self.stream
+        is_braced = stream.peek() == "{"
+        ahead = "".join(piece.text for piece in stream.pending[: -4 if is_braced else -2 : -1])
+        mark = ahead[1:].removesuffix("}") if is_braced else ahead
+        if mark == r"\prime":
+            self.emit("PRIME", "'", offset)
+        elif mark in ("*", r"\ast", r"\star") and (at := self.last_name()) is not None:
+            self.tokens[at] = replace(self.tokens[at], value=f"{self.tokens[at].value}_star")
+        else:
+            return False
+        stream.argument()
+        return True
+
+    def last_name(self) -> int | None:
+        """The place of the name that the tokens end with, perhaps with its subscript."""
+        at, depth = len(self.tokens) - 1, 0
+        while at >= 0 and (depth := depth + (self.tokens[at].type == "CLOSE") - (self.tokens[at].type == "OPEN")):
+            at -= 1
+        if at > 1 and self.tokens[at].type == "OPEN" and self.tokens[at - 1].type == "SUB":
+            at -= 2
+        return at if at >= 0 and self.tokens[at].type == "NAME" else None
 
     def word(self, font: str, words: str, offset: int) -> None:
         if not words or words in _SPACES:
@@ -224,7 +281,9 @@ class _Lexer:
         pending = self.stream.pending
         while pending and pending[-1].text in tuple("0123456789."):
             digits += self.stream.take().text
-        if re.fullmatch(r"\.{3,}", digits):
+        if digits[-1] != "." and re.fullmatch("[eE][-+][0-9]", "".join(piece.text for piece in pending[:-4:-1])):
+            self.emit("BAD", r"this may be a power of ten. Write \times 10^{...}, or add spaces", offset)
+        elif re.fullmatch(r"\.{3,}", digits):
             self.emit("DOTS", "...", offset)
         elif re.fullmatch(r"([0-9]*\.?[0-9]+)?\.?", digits):
             if digits != ".":

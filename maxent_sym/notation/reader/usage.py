@@ -25,10 +25,7 @@ def usage(chain: Chain, vocabulary: Vocabulary) -> Usage:
         item.value
         for row in rows
         for item, following in zip(row, [*row[1:], None])
-        if item.is_name
-        and not item.below
-        and id(row) not in hidden
-        and not (following and following.is_bracket)
+        if item.is_name and not item.below and id(row) not in hidden and not (following and following.is_bracket)
     )
     return Usage(
         frozenset(plain),

@@ -66,9 +66,7 @@ class Vocabulary:
         """Declare Symbols, IndexedBases and undefined functions under their own names."""
         for meaning in meanings:
             is_scalar, is_array = isinstance(meaning, Symbol), isinstance(meaning, IndexedBase)
-            (self.scalars if is_scalar else self.arrays if is_array else self.functions)[meaning.name] = (
-                meaning
-            )
+            (self.scalars if is_scalar else self.arrays if is_array else self.functions)[meaning.name] = meaning
             self.declared.add(meaning.name)
 
     def scalar(self, name: str) -> Symbol:
@@ -77,9 +75,7 @@ class Vocabulary:
     def index(self, name: str) -> Symbol:
         index = self.scalars.setdefault(name, Symbol(name, integer=True))
         if not index.is_integer:
-            raise InputError(
-                f"{name} is an index here, but a real number elsewhere. Declare it as an integer"
-            )
+            raise InputError(f"{name} is an index here, but a real number elsewhere. Declare it as an integer")
         return index
 
     def array(self, name: str) -> IndexedBase:
@@ -93,9 +89,7 @@ class Vocabulary:
         for use in sorted(formula.atoms(Indexed, AppliedUndef), key=str):
             head, count = (use.base, use.rank) if isinstance(use, Indexed) else (use.func, len(use.args))
             if self.arities.setdefault(head, count) != count:
-                raise InputError(
-                    f"{use} does not match the {self.arities[head]} place(s) that {head} has elsewhere"
-                )
+                raise InputError(f"{use} does not match the {self.arities[head]} place(s) that {head} has elsewhere")
         for total in sorted(formula.atoms(Sum), key=sympy.default_sort_key):
             for index, low, high in total.limits:
                 if not (low.free_symbols | high.free_symbols) & total_indices(formula):
@@ -123,17 +117,13 @@ class Vocabulary:
             return self.averages[label]
         if (label or "p") in self.arrays:
             return self.arrays[label or "p"][self.index("i")], self.index("i")
-        raise InputError(
-            f"the average labelled {label} is not known. Declare it, as in 'average {label} = q[i]'"
-        )
+        raise InputError(f"the average labelled {label} is not known. Declare it, as in 'average {label} = q[i]'")
 
     def average(self, body: Expr, label: str) -> Expr:
         weight, variable = self.weight(label)
         entries = body.atoms(Indexed)
         if any(
-            a.base == b.base
-            and a.indices[-1] == variable != b.indices[-1]
-            and b.indices[-1] in body.free_symbols
+            a.base == b.base and a.indices[-1] == variable != b.indices[-1] and b.indices[-1] in body.free_symbols
             for a in entries
             for b in entries
         ):
@@ -149,9 +139,7 @@ class Vocabulary:
         SymPy would estimate it in floats, slowly and without proof, to simplify what is built on it.
         """
         if limits[0].name in {entry.base.name for entry in body.atoms(Indexed)}:
-            raise InputError(
-                f"{limits[0]} is both an array and the variable of a sum or an integral. Rename one"
-            )
+            raise InputError(f"{limits[0]} is both an array and the variable of a sum or an integral. Rename one")
         total = kind(body, limits)
         if total.free_symbols or total.has(AppliedUndef):
             return total
@@ -169,9 +157,7 @@ class Vocabulary:
         return formula.args
 
     def definition_of(self, name: str) -> tuple[Expr, Expr] | None:
-        return next(
-            ((left, right) for left, right in self.definitions.items() if name_of(left) == name), None
-        )
+        return next(((left, right) for left, right in self.definitions.items() if name_of(left) == name), None)
 
 
 def name_of(term: Expr) -> str | None:

@@ -24,9 +24,7 @@ class Label(Symbol):
 
     @property
     def text(self) -> str:
-        return (
-            self.name if len(self.name) <= MAX_LABEL else f"{self.name[: MAX_LABEL - 15]}...{self.name[-12:]}"
-        )
+        return self.name if len(self.name) <= MAX_LABEL else f"{self.name[: MAX_LABEL - 15]}...{self.name[-12:]}"
 
     def _latex(self, printer: Any = None) -> str:
         return math_text(self.text) or "{}"
@@ -109,6 +107,4 @@ def run_on(blocks: Iterable[Block]) -> list[Block]:
 def calculation(chain: Chain) -> Display:
     """A checked chain, step for step."""
     lefts = (chain.start, *[None] * len(chain.steps))
-    return Display(
-        tuple(Row(left, s.relation, s.expression, s.reason) for left, s in zip(lefts, chain.steps))
-    )
+    return Display(tuple(Row(left, s.relation, s.expression, s.reason) for left, s in zip(lefts, chain.steps)))

@@ -80,9 +80,7 @@ def _display(display: Display, room: float) -> str:
     for line, following in zip_longest(lines, lines[1:]):
         row = f"{line.left} &{line.right}".strip()
         if line.reason:
-            row += (
-                "\n" + rf"  && \parbox{{{column:.0f}em}}{{\raggedright\small {_prose(line.reason, column)}}}"
-            )
+            row += "\n" + rf"  && \parbox{{{column:.0f}em}}{{\raggedright\small {_prose(line.reason, column)}}}"
         rows.append(row + r" \notag" * (display.numbered and not line.ends))
         if following is not None:  # The last line of a row never opens a page.
             rows[-1] += r" \\" + "*" * (following.ends and not line.ends)
@@ -107,9 +105,7 @@ def _tabulars(table: Table, room: float) -> Iterator[str]:
     opening = rf"\begin{{center}}\renewcommand{{\arraystretch}}{{1.2}}\begin{{tabular}}{{{'l' * len(rooms)}}}"
     for start in range(0, len(lines), _TABLE_LINES):
         head = [opening, r"\hline", *printed(table.header), r"\hline"]
-        yield "\n".join(
-            [*head, *lines[start : start + _TABLE_LINES], r"\hline", r"\end{tabular}\end{center}"]
-        )
+        yield "\n".join([*head, *lines[start : start + _TABLE_LINES], r"\hline", r"\end{tabular}\end{center}"])
 
 
 def _prose(prose: Prose, room: float = 20) -> str:
@@ -123,9 +119,7 @@ def _prose(prose: Prose, room: float = 20) -> str:
 
 
 def _prose_width(prose: Prose) -> float:
-    return 1 + sum(
-        0.45 * len(each) if isinstance(each, str) else width(to_latex(each)) for each in prose.parts()
-    )
+    return 1 + sum(0.45 * len(each) if isinstance(each, str) else width(to_latex(each)) for each in prose.parts())
 
 
 def _words(text: str) -> str:

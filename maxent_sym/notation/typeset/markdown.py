@@ -25,9 +25,7 @@ def as_markdown(document: Document) -> str:
 
 def aligned(display: Display, numbers: Iterator[int] | None = None) -> str:
     """A display as one formula for MathJax. Numbers are written out, as `\\tag` fails in some browsers."""
-    lines = layout(
-        display, PAGE - _NARROWEST_REASON - 6 if any(row.reason for row in display.rows) else PAGE - 4
-    )
+    lines = layout(display, PAGE - _NARROWEST_REASON - 6 if any(row.reason for row in display.rows) else PAGE - 4)
     spare = max(PAGE - extent(lines) - 6, _NARROWEST_REASON)
     rows = []
     for line in lines:

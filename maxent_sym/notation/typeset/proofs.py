@@ -30,9 +30,7 @@ def proposition(result: Result, name: str, conditions: Iterable[Block] = ()) -> 
     pending = list(result.definitions)
     first, *later = [list(_formulas(chain)) for chain in result.chains] or [[]]
     unused = set(pending) - {each for formulas in later for each in _needed(formulas, pending)}
-    yield from _defining(
-        "Define", [*_needed([*result.statement.formulas, *first], pending), *unused], pending
-    )
+    yield from _defining("Define", [*_needed([*result.statement.formulas, *first], pending), *unused], pending)
     yield Paragraph(tidy_prose(result.statement), f"{name} ({result.title}).", claim=True)
     yield from conditions
     proof: list[Block] = []
@@ -89,9 +87,7 @@ def basis(verdict: Verdict) -> Iterator[Block]:
         return
     yield Paragraph(Prose(f"{checked} Besides algebra, it took these textbook facts as known."))
     yield Items(
-        tuple(
-            joined([f"{capitalised(lemma.name)}. ", tidy_prose(lemma.statement)]) for lemma in verdict.lemmas
-        )
+        tuple(joined([f"{capitalised(lemma.name)}. ", tidy_prose(lemma.statement)]) for lemma in verdict.lemmas)
     )
 
 
@@ -104,12 +100,7 @@ def _rebuilt(term: Basic, renamed: dict[Basic, Basic]) -> Basic:
     if not term.args or isinstance(term, sympy.IndexedBase):
         return renamed.get(term, term)
     arguments = [_rebuilt(argument, renamed) for argument in term.args]
-    if (
-        isinstance(term, AppliedUndef)
-        and len(arguments) > 1
-        and arguments[0].is_Symbol
-        and arguments[0].is_integer
-    ):
+    if isinstance(term, AppliedUndef) and len(arguments) > 1 and arguments[0].is_Symbol and arguments[0].is_integer:
         return sympy.Function(f"{term.name}_{arguments[0]}")(*arguments[1:])
     if isinstance(term, Sum) and arguments[0].is_Mul and arguments[0].args[0] == -1:
         return -Sum(-arguments[0], *arguments[1:])

@@ -109,9 +109,7 @@ def _prose(prose: Prose) -> str:
 
 
 def _filled(text: str, head: str = "") -> str:
-    wrapper = textwrap.TextWrapper(
-        COLUMNS, head, " " * len(head), break_long_words=False, break_on_hyphens=False
-    )
+    wrapper = textwrap.TextWrapper(COLUMNS, head, " " * len(head), break_long_words=False, break_on_hyphens=False)
     return wrapper.fill(text)
 
 
