@@ -52,9 +52,7 @@ def fit_approximately(targets: Targets, refine: bool, rng: np.random.Generator) 
     else:
         theta, loose = np.zeros(len(cover)), np.zeros((2, len(cover)), bool)
         theta[1 : n + 1] = np.arctanh(np.clip(targets.means[1 : n + 1], -0.999, 0.999))
-        starts = np.where(2 * rng.random((4 * CHAINS, n)) - 1 < targets.means[1 : n + 1], 1, -1).astype(
-            np.int8
-        )
+        starts = np.where(2 * rng.random((4 * CHAINS, n)) - 1 < targets.means[1 : n + 1], 1, -1).astype(np.int8)
     gibbs = Gibbs(starts, walls)
     if refine and n:
         theta = _ascend(theta, gibbs, targets, rng)
@@ -63,6 +61,10 @@ def fit_approximately(targets: Targets, refine: bool, rng: np.random.Generator) 
 
 def moment_error(law: Law, targets: Targets, rng: np.random.Generator) -> MomentError:
     """Two independent halves of the chains give the noise of their average."""
+    errors = targets.standard_errors()
+    noise = None if errors is None else _root_mean(errors[1:] ** 2)
+    if law.miss is not None:
+        return MomentError(law.miss, noise, 0.0)
     assert isinstance(law.sampler, Gibbs)
     rounds = math.ceil(min(max(2 * (targets.samples or 0), 40_000), 200_000) / (2 * CHAINS))
     halves = np.zeros((2, len(targets.means)))
@@ -70,13 +72,11 @@ def moment_error(law: Law, targets: Targets, rng: np.random.Generator) -> Moment
         logging.getLogger(__name__).info("measuring the moment error, round %d of %d", number, rounds)
         halves += [quadratic.weighted_sums(np.ones(CHAINS), half) for half in np.split(states, 2)]
     first, second = (halves / (rounds * CHAINS) - targets.means)[:, 1:]
+    return MomentError(_root_mean((first + second) ** 2) / 2, noise, _root_mean((first - second) ** 2) / 2)
 
-    def root_mean(squares: np.ndarray) -> float:
-        return math.sqrt(squares.sum() / max(len(squares), 1))
 
-    errors = targets.standard_errors()
-    noise = None if errors is None else root_mean(errors[1:] ** 2)
-    return MomentError(root_mean((first + second) ** 2) / 2, noise, root_mean((first - second) ** 2) / 2)
+def _root_mean(squares: np.ndarray) -> float:
+    return math.sqrt(squares.sum() / max(len(squares), 1))
 
 
 def _spans_all(patterns: np.ndarray) -> bool:
@@ -119,9 +119,7 @@ def _ascend(theta: np.ndarray, gibbs: Gibbs, targets: Targets, rng: np.random.Ge
         # Power iteration follows the stiffest direction, which limits the rate.
         for _ in range(1 if number else 10):
             probe /= np.linalg.norm(probe) or 1
-            probe = precondition(
-                quadratic.to_vector(((chains * centred_values(probe)) @ x).astype(float)) / len(x)
-            )
+            probe = precondition(quadratic.to_vector(((chains * centred_values(probe)) @ x).astype(float)) / len(x))
         rate = min(1.1 * rate if number > 9 else 0.3, 0.3, 1 / max(float(np.linalg.norm(probe)), 1))
         gradient = targets.means - quadratic.to_vector((chains @ x).astype(float)) / len(x)
         step = rate * precondition(gradient)

@@ -150,6 +150,5 @@ class Domain:
     def _check_width(self, width: int) -> None:
         if width != self.dimension:
             raise InputError(
-                f"The data have {width} columns, and the energy has {self.dimension} variables. "
-                "Choose with columns=."
+                f"The data have {width} columns, and the energy has {self.dimension} variables. Choose with columns=."
             )

@@ -7,9 +7,10 @@ import numpy as np
 from maxent_sym.energy import newton, quadratic
 from maxent_sym.energy.face import Face
 from maxent_sym.energy.law import Law, independent_entropy, touched
-from maxent_sym.energy.local import local_witnesses
+from maxent_sym.energy.listed import Listed
+from maxent_sym.energy.local import local_witnesses, moment_relations
 from maxent_sym.energy.pseudo import fit_pseudo
-from maxent_sym.energy.search import check_dual, face_of_data, smallest_face
+from maxent_sym.energy.search import Unfinished, check_dual, face_of_data, smallest_face
 from maxent_sym.energy.split import OutOfWork, Split
 from maxent_sym.energy.targets import Targets
 from maxent_sym.errors import UndecidedError
@@ -23,8 +24,12 @@ _MAX_INHERITED_ERROR = 1e-2
 def fit_exactly(targets: Targets) -> Law:
     try:
         return _fit(targets)
+    except Unfinished as stop:
+        if stop.at is not None:
+            return _unfinished(stop.face, targets, stop.at)
     except OutOfWork:
-        raise _undecided(targets.n, "reached its limit on work") from None
+        pass
+    raise _undecided(targets.n, "reached its limit on work before its first step")
 
 
 def _fit(targets: Targets) -> Law:
@@ -35,7 +40,7 @@ def _fit(targets: Targets) -> Law:
     elif targets.patterns is not None:
         face, settled = face_of_data(targets)
     else:
-        face, settled = Face.of(n, list(local_witnesses(targets))), False
+        face, settled = Face.of(n, [*local_witnesses(targets), *moment_relations(targets)]), False
         face.check_holds(targets)
     at = _minimum(face, targets, settled)
     if not settled and targets.patterns is None and targets.slack is None:
@@ -48,8 +53,13 @@ def _fit(targets: Targets) -> Law:
 
 def _minimum(face: Face, targets: Targets, settled: bool) -> newton.Iterate:
     start = _guess(face, targets) if face.sums.costly and not face.witnesses else None
-    for at in newton.iterates(face, targets, start, prove=not settled):
-        check_dual(face, targets, at)
+    at = None
+    try:
+        for at in newton.iterates(face, targets, start, prove=not settled):
+            check_dual(face, targets, at)
+    except OutOfWork:
+        raise Unfinished(face, at) from None
+    assert at is not None
     return at
 
 
@@ -89,15 +99,29 @@ def _law(face: Face, targets: Targets, at: newton.Iterate, settled: bool) -> Law
         if face.n <= precise.MAX_SPINS and (polished := precise.polish(face, targets, theta)):
             (theta, log_partition, entropy), settled, error = polished, True, np.full(len(theta), 1e-10)
         elif np.abs(at.gradient).max() > max(_MAX_MISS, 100 * targets.rounding):
+            if face.n > precise.MAX_SPINS:
+                return _unfinished(face, targets, at)
             raise _undecided(face.n, "did not converge")
         # A parameter that is not known to the promised accuracy is not shown.
         doubtful = (error > ACCURACY) | (inherited > _MAX_INHERITED_ERROR)
         loose = loose | doubtful | touched(np.where(doubtful, np.random.default_rng(0).random(len(theta)), 0))
-    sums = face.sums
-    if isinstance(sums, Split):
-        sums.allowance = math.inf
     worst = float(np.maximum(error, inherited)[~loose[0]].max(initial=0))
-    return Law(theta, sums, face.witnesses, face.cover, settled, loose, log_partition, max(entropy, 0), worst)
+    return Law(
+        theta, _unlimited(face), face.witnesses, face.cover, settled, loose, log_partition, max(entropy, 0), worst
+    )
+
+
+def _unfinished(face: Face, targets: Targets, at: newton.Iterate) -> Law:
+    """The law at the last iterate, which says by how much it misses, and vouches for no parameter."""
+    loose = np.ones((2, len(at.theta)), bool)
+    miss = math.sqrt(np.mean((at.means - targets.means)[1:] ** 2))
+    return Law(at.theta, _unlimited(face), face.witnesses, face.cover, False, loose, at.log_partition, miss=miss)
+
+
+def _unlimited(face: Face) -> Listed | Split:
+    if isinstance(face.sums, Split):
+        face.sums.allowance = math.inf
+    return face.sums
 
 
 def _undecided(n: int, what: str) -> UndecidedError:

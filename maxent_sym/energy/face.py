@@ -18,6 +18,7 @@ MAX_LISTED_STATES = 2**21
 _MAX_SPINS_TRANSFORMED = 13
 _ALWAYS_LISTED_STATES = 2**10
 _MAX_SPINS_WITHOUT_WORK_LIMIT = 20
+_LEAST_WORK = 2.5e9
 
 
 @dataclass(frozen=True, eq=False)
@@ -96,13 +97,13 @@ def _sums(n: int, witnesses: Sequence[Witness]) -> Listed | Split:
     cells = 2 ** (2 * n / 3)
     if witnesses:
         entangled = len({k for witness in witnesses if len(witness.spins) > 2 for k in witness.spins})
-        blocks = 2 ** max(0, entangled - 2 * n / 3)
+        blocks = min(2 ** max(0, entangled - 2 * n / 3), math.prod(witness.table_size for witness in witnesses))
         worthwhile = min(max(cells * blocks / 4, _ALWAYS_LISTED_STATES), MAX_LISTED_STATES)
         states = allowed_states(n, witnesses, int(min(4 * worthwhile, MAX_LISTED_STATES)))
         if states is not None and len(states) <= worthwhile:
             return Listed(states)
-    narrow = [witness for witness in witnesses if len(witness.spins) <= MAX_TABULATED_SPINS]
-    return Split(n, narrow, math.inf if n <= _MAX_SPINS_WITHOUT_WORK_LIMIT else max(5e9, 120 * cells))
+    narrow = [witness for witness in witnesses if witness.table_size <= 2**MAX_TABULATED_SPINS]
+    return Split(n, narrow, math.inf if n <= _MAX_SPINS_WITHOUT_WORK_LIMIT else max(_LEAST_WORK, 120 * cells))
 
 
 def _span(sums: Listed | Split) -> Span:

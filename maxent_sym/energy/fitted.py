@@ -52,9 +52,7 @@ class EnergyFit:
 
     @property
     def energy(self) -> Expr:
-        return self.model.energy.xreplace(
-            {symbol: sympy.Float(value) for symbol, value in self.parameters.items()}
-        )
+        return self.model.energy.xreplace({symbol: sympy.Float(value) for symbol, value in self.parameters.items()})
 
     @cached_property
     def _law(self) -> tuple[float, np.ndarray]:
@@ -92,9 +90,7 @@ class EnergyFit:
         drawn = random.choice(len(weights), whole_number(size, "size", 0, 10**8), p=self._law[1])
         if self.model._domain.is_finite:
             return points[0, drawn] if len(points) == 1 else points[:, drawn].T
-        return np.clip(
-            points[0, drawn] + weights[drawn] * (random.random(size) - 0.5), *self.model._domain.ends
-        )
+        return np.clip(points[0, drawn] + weights[drawn] * (random.random(size) - 0.5), *self.model._domain.ends)
 
     def __repr__(self) -> str:
         rows = [
@@ -104,6 +100,4 @@ class EnergyFit:
         width = max(len(name) for name, _ in rows)
         lines = [f"Energy model on {self.model._domain}: {_CLAIMS[self.optimum]}"]
         lines += [f"{self.left_out:,} rows were left out for a missing value."] * bool(self.left_out)
-        return "\n".join(
-            map(printable, [*lines, *(f"{name:<{width}}  {value: .8g}" for name, value in rows)])
-        )
+        return "\n".join(map(printable, [*lines, *(f"{name:<{width}}  {value: .8g}" for name, value in rows)]))

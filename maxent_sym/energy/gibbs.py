@@ -32,9 +32,7 @@ class Gibbs:
         walled: Any = np.zeros(len(matrix), bool) if walls is None else walls.any(axis=1)
         for _ in range(sweeps):
             # A spin is up with probability (1 + tanh(field)) / 2.
-            thresholds = np.arctanh(
-                rng.random(chains.shape, np.float32) * np.float32(2 - 2**-22) - (1 - 2**-23)
-            )
+            thresholds = np.arctanh(rng.random(chains.shape, np.float32) * np.float32(2 - 2**-22) - (1 - 2**-23))
             for k in (*range(1, len(matrix)), 0):
                 drawn = np.copysign(1, matrix[k] @ chains - thresholds[k])
                 if walls is not None and walled[k]:

@@ -14,7 +14,7 @@ from maxent_sym.energy.exclusion import Exclusion
 from maxent_sym.energy.law import Law, entropy_of, independent_entropy, parameters, to_binary
 from maxent_sym.energy.local import Copies, check_possible, find_copies
 from maxent_sym.energy.options import Coding, Method, check_listable, choice, generator, whole_number
-from maxent_sym.energy.spins import Labels, SpinData, as_spins, read_spins
+from maxent_sym.energy.spins import Labels, SpinData, as_spins, in_order, read_spins
 from maxent_sym.energy.targets import Targets, from_data, from_moments, with_tolerance
 from maxent_sym.energy.witness import Contradiction
 from maxent_sym.errors import InputError
@@ -101,8 +101,11 @@ class Ising:
 
         `samples` is the number of observations behind them. The other options are those of `fit`.
         """
+        if (columns := getattr(second_moments, "columns", None)) is not None:
+            order = list(map(str, columns))
+            means, second_moments = in_order(means, order), in_order(second_moments, order, rows=True)
         targets = from_moments(means, second_moments, samples)
-        given = getattr(second_moments, "columns", None) if names is None else names
+        given = columns if names is None else names
         known = tuple(f"x{k + 1}" for k in range(targets.n)) if given is None else tuple(map(str, given))
         if len(set(known)) != targets.n or len(known) != targets.n:
             raise InputError(f"The names are {quoted(known)}. Give {targets.n} different names.")
@@ -163,17 +166,11 @@ class Ising:
 
     def parameters(self, coding: str = "spin") -> Parameters:
         """`h` and `J` for variables of -1 and +1 ("spin"), or of 0 and 1 ("binary")."""
-        return (
-            self._spin_parameters
-            if choice(Coding, coding, "coding") == Coding.SPIN
-            else self._binary_parameters
-        )
+        return self._spin_parameters if choice(Coding, coding, "coding") == Coding.SPIN else self._binary_parameters
 
     @cached_property
     def _spin_parameters(self) -> Parameters:
-        return self._parameters(
-            self._law.theta if self._certified is None else self._certified[0], binary=False
-        )
+        return self._parameters(self._law.theta if self._certified is None else self._certified[0], binary=False)
 
     @cached_property
     def _binary_parameters(self) -> Parameters:
@@ -201,7 +198,7 @@ class Ising:
 
     @property
     def approximate(self) -> bool:
-        return self.method != Method.EXACT
+        return self.method != Method.EXACT or self._law.miss is not None
 
     @property
     def certified(self) -> bool:
@@ -210,9 +207,7 @@ class Ising:
     @cached_property
     def excluded(self) -> tuple[Exclusion, ...]:
         own = (witness.among(self._copies.originals) for witness in self._law.witnesses)
-        return tuple(
-            Exclusion(witness, self.names, self.labels) for witness in (*self._copies.witnesses(), *own)
-        )
+        return tuple(Exclusion(witness, self.names, self.labels) for witness in (*self._copies.witnesses(), *own))
 
     @property
     def log_partition(self) -> Any:
@@ -242,7 +237,7 @@ class Ising:
 
     @cached_property
     def moment_error(self) -> MomentError | None:
-        """How well an approximate fit meets its targets, measured by Monte Carlo on first use."""
+        """How well an approximate fit meets its targets. Past the exact limit, Monte Carlo measures it on first use."""
         if not self.approximate:
             return None
         return moment_error(self._law, self._targets.of_spins(self._copies.originals), generator(self._seed))
@@ -271,14 +266,12 @@ class Ising:
 
     def probability(self, states: Any) -> Any:
         """Of one state or of each row, given as -1 and +1, as 0 and 1, or in the data's own values."""
-        spins = as_spins(states, self.labels)
+        spins = as_spins(in_order(states, self.names), self.labels)
         return self._probability(spins.reshape(-1, len(self.names))).reshape(spins.shape[:-1])[()]
 
     def _probability(self, spins: np.ndarray) -> np.ndarray:
         if self._law.log_partition is None:
-            raise InputError(
-                f"A fit by {self.method} does not know Z, so it has no probabilities. Use sample."
-            )
+            raise InputError(f"A fit by {self.method} does not know Z, so it has no probabilities. Use sample.")
         own = spins[:, self._copies.originals]
         allowed = np.flatnonzero((self._copies.expand(own) == spins).all(axis=1))
         for witness in self._law.witnesses:
@@ -316,9 +309,7 @@ def _method(asked: Method, targets: Targets, digits: int | None) -> Method:
             f'the method "{asked}". Leave out digits, or choose fewer columns.'
         )
     if asked == Method.EXACT and n > exact.MAX_SPINS:
-        raise InputError(
-            f'An exact fit takes at most {exact.MAX_SPINS} spins, not {n}. Use the method "{beyond}".'
-        )
+        raise InputError(f'An exact fit takes at most {exact.MAX_SPINS} spins, not {n}. Use the method "{beyond}".')
     if asked == Method.PSEUDOLIKELIHOOD and targets.patterns is None:
         raise InputError('Pseudo-likelihood needs the data. With moments alone, use the method "montecarlo".')
     if asked != Method.AUTO and n:

@@ -19,6 +19,7 @@ class Law:
     `settled` says that there is evidence that no further state is excluded. `loose` marks the parameters
     that the targets do not fix, for spins (row 0) and for the coding by 0 and 1 (row 1). `cover` is a sum of
     witnesses, which `theta` leaves along on its way to the limit. `error` estimates that of the others.
+    `miss` is the root-mean-square error of the averages, if an exact fit had to stop short.
     """
 
     theta: np.ndarray
@@ -30,6 +31,7 @@ class Law:
     log_partition: float | None = None
     entropy: float | None = None
     error: float | None = None
+    miss: float | None = None
 
 
 def to_binary(theta: np.ndarray) -> np.ndarray:
@@ -67,7 +69,8 @@ def parameters(law: Law, copies: Copies, own: np.ndarray, binary: bool) -> np.nd
         return np.where(loose, np.nan, theta)
     cover = total(copies.witnesses(), n)
     cover[at] += law.cover
-    direction = -(to_binary(cover) if binary else cover)
+    # Where the fit stopped short, witnesses that it did not find may outweigh these.
+    direction = -(to_binary(cover) if binary else cover) * (law.miss is None)
     loose |= touched(_copy_null_vector(copies))[int(binary)]
     return np.where(loose, np.select([direction > 0, direction < 0], [np.inf, -np.inf], np.nan), theta)
 

@@ -26,17 +26,14 @@ class Energy:
     def __init__(self, energy: Expr, variables: Sequence[Expr], parameters: Sequence[Expr]) -> None:
         # Real dummies differentiate Abs rightly, and keep users' names out of the generated code.
         x, theta = ([sympy.Dummy(real=True) for _ in symbols] for symbols in (variables, parameters))
-        stable = energy.xreplace(dict(zip([*variables, *parameters], [*x, *theta]))).replace(
-            sympy.log, _stable_log
-        )
+        stable = energy.xreplace(dict(zip([*variables, *parameters], [*x, *theta]))).replace(sympy.log, _stable_log)
         gradient = [stable.diff(t) for t in theta]
         self.parameter_count = len(theta)
         self.is_linear = not any(each.has(*theta) for each in gradient)
         modules = [{"Softplus": lambda u: np.logaddexp(0, u)}, "scipy", "numpy"]
         try:
             self._energy, self._gradient = (
-                sympy.lambdify([x, theta], each, modules, cse=True, docstring_limit=0)
-                for each in (stable, gradient)
+                sympy.lambdify([x, theta], each, modules, cse=True, docstring_limit=0) for each in (stable, gradient)
             )
             self.slopes(np.ones((len(x), 2)), np.ones(len(theta)))
             self(np.ones((len(x), 2)), np.ones(len(theta)))
@@ -48,9 +45,7 @@ class Energy:
 
     @np.errstate(all="ignore")
     def __call__(self, points: np.ndarray, theta: np.ndarray) -> np.ndarray:
-        return np.broadcast_to(self._energy(points, theta), points.shape[1]).astype(
-            float, casting="same_kind"
-        )
+        return np.broadcast_to(self._energy(points, theta), points.shape[1]).astype(float, casting="same_kind")
 
     @np.errstate(all="ignore")
     def slopes(self, points: np.ndarray, theta: np.ndarray) -> np.ndarray:
@@ -67,9 +62,7 @@ class Energy:
     def mean_slopes(self, nodes: Nodes, theta: np.ndarray) -> np.ndarray:
         points, weights = nodes.points[:, nodes.weights > 0], nodes.weights[nodes.weights > 0]
         parts = quadratic.chunks(len(weights), len(theta))
-        return sum(
-            (self.slopes(points[:, rows], theta) @ weights[rows] for rows in parts), np.zeros(len(theta))
-        )
+        return sum((self.slopes(points[:, rows], theta) @ weights[rows] for rows in parts), np.zeros(len(theta)))
 
     @np.errstate(all="ignore")
     def loss(self, theta: np.ndarray, nodes: Nodes, data: Nodes) -> tuple[float, np.ndarray]:

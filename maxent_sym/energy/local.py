@@ -5,10 +5,13 @@ With `x_0 = 1`, a constant spin is a copy of `x_0`, and an absent pattern of two
 """
 
 import itertools
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass
+from fractions import Fraction
 
 import numpy as np
+from scipy.linalg import qr
 
 from maxent_sym.energy import quadratic
 from maxent_sym.energy.span import Span, has_full_rank
@@ -78,8 +81,7 @@ def local_witnesses(targets: Targets) -> Iterator[Witness]:
             absent.add(tuple(zip(witness.spins, witness.coefficients[1:3])))
         else:
             excluded = [
-                zip(witness.spins, (s, s * witness.coefficients[4], s * witness.coefficients[5]))
-                for s in (1, -1)
+                zip(witness.spins, (s, s * witness.coefficients[4], s * witness.coefficients[5])) for s in (1, -1)
             ]
             if all(absent.intersection(itertools.combinations(pattern, 2)) for pattern in excluded):
                 continue
@@ -93,9 +95,22 @@ def linear_relations(patterns: np.ndarray) -> list[Witness]:
     if has_full_rank(gram):
         return []
     span = Span.of(gram)
-    return [
-        square(span.null_vector(np.eye(1, n + 1 - span.rank, k, int)[0])) for k in range(n + 1 - span.rank)
-    ]
+    return [square(span.null_vector(np.eye(1, n + 1 - span.rank, k, int)[0])) for k in range(n + 1 - span.rank)]
+
+
+def moment_relations(targets: Targets) -> Iterator[Witness]:
+    """The squares of the linear forms with small coefficients to which the moments give no variance."""
+    eigenvalues, eigenvectors = np.linalg.eigh(quadratic.to_matrix(targets.means, 1))
+    null = eigenvectors[:, eigenvalues < _NEAR].T
+    if not len(null):
+        return
+    pivots = qr(null, pivoting=True)[2][: len(null)]
+    for row in np.linalg.solve(null[:, pivots], null):
+        form = [Fraction(value).limit_denominator(100) for value in row]
+        scale = math.lcm(*(value.denominator for value in form))
+        witness = square(np.array([int(value * scale) for value in form], object))
+        if witness.sign(targets) == 0:
+            yield witness
 
 
 def _counts(patterns: np.ndarray) -> np.ndarray:

@@ -56,9 +56,7 @@ class EnergyModel:
         plain = expression.xreplace(dict.fromkeys(indexed, _PLACEHOLDER)).free_symbols - {_PLACEHOLDER}
         symbols = {str(symbol): symbol for symbol in sorted(indexed | plain, key=_natural)}
         if len(symbols) < len(indexed | plain):
-            raise InputError(
-                "Two symbols in the energy have one name and different assumptions. Use one of them."
-            )
+            raise InputError("Two symbols in the energy have one name and different assumptions. Use one of them.")
         theta = None if parameters is None else _named(parameters, symbols)
         if variables is not None:
             x = _named(variables, symbols)
@@ -75,9 +73,7 @@ class EnergyModel:
             )
         for stray in sorted({*symbols.values()} - {*x, *theta}, key=_natural)[:1]:
             raise InputError(f"{quoted(stray)} is neither a variable nor a parameter. Add it to one of them.")
-        self.__dict__.update(
-            energy=expression, variables=x, parameters=theta, _domain=Domain.of(support, len(x))
-        )
+        self.__dict__.update(energy=expression, variables=x, parameters=theta, _domain=Domain.of(support, len(x)))
 
     def __reduce__(self) -> tuple[Any, ...]:
         support = "spins" if self._domain.support is None else self._domain.support
@@ -139,17 +135,10 @@ class EnergyModel:
 
         def trained(nodes: Nodes, last: Trained | None = None) -> Trained:
             if len(nodes.weights) * len(positive) > MAX_TABLE:
-                raise InputError(
-                    f"Points times parameters exceed the limit of {MAX_TABLE:,}. Use fewer of either."
-                )
-            if (
-                self.is_linear
-                and ((found := train_linear(self._compiled, nodes, observed)).theta[positive] > 0).all()
-            ):
+                raise InputError(f"Points times parameters exceed the limit of {MAX_TABLE:,}. Use fewer of either.")
+            if self.is_linear and ((found := train_linear(self._compiled, nodes, observed)).theta[positive] > 0).all():
                 return found
-            return train(
-                self._compiled, nodes, observed, starts if last is None else [last.theta], positive, method
-            )
+            return train(self._compiled, nodes, observed, starts if last is None else [last.theta], positive, method)
 
         if self._domain.is_finite:
             nodes, error = self._domain.all_points(), None
@@ -157,13 +146,9 @@ class EnergyModel:
         else:
             nodes, found, error = self._on_interval(trained, observed)
         value = self._compiled.loss(found.theta, nodes, observed)[0]
-        return EnergyFit(
-            self, tuple(found.theta.tolist()), found.optimum, -float(value), left_out, error, nodes
-        )
+        return EnergyFit(self, tuple(found.theta.tolist()), found.optimum, -float(value), left_out, error, nodes)
 
-    def _starts(
-        self, start: Any, count: int, positive: np.ndarray, data: Nodes, rng: np.random.Generator
-    ) -> Any:
+    def _starts(self, start: Any, count: int, positive: np.ndarray, data: Nodes, rng: np.random.Generator) -> Any:
         points = rng.standard_normal((count + 1, len(positive)))
         points[:, positive] = np.exp(points[:, positive])
         # Every other start has the data's scale, as a location or a width would.
@@ -176,8 +161,7 @@ class EnergyModel:
             given = dict(zip(names, start))
         if given is None or not {*given} <= {*names}:
             raise InputError(
-                f"start is {quoted(start)}. Give values for {quoted(self.parameters, 200)}, "
-                "by name or in order."
+                f"start is {quoted(start)}. Give values for {quoted(self.parameters, 200)}, by name or in order."
             )
         for name, value in given.items():
             points[0, names.index(name)] = exact(value, f"The start of {name}")
@@ -227,9 +211,7 @@ def _expression(energy: Any) -> Expr:
         found = re.findall(rf"(?<![\w.])({NAME})\b(?!\s*\()", energy)
         energy = parse(energy, {name: Symbol(name) for name in found if name not in CONSTANTS})
     if not isinstance(energy, Expr) or energy.is_Matrix or energy.atoms(AppliedUndef):
-        raise InputError(
-            f"The energy is {quoted(energy)}. Give one SymPy expression or text, with known functions."
-        )
+        raise InputError(f"The energy is {quoted(energy)}. Give one SymPy expression or text, with known functions.")
     return energy.replace(lambda each: isinstance(each, sympy.Sum), lambda each: each.doit(deep=False))
 
 
@@ -241,9 +223,7 @@ def _named(given: Any, symbols: Mapping[str, Expr]) -> tuple[Expr, ...]:
         if np.iterable(given) and not isinstance(given, Symbol | Indexed)
         else [given]
     )
-    return tuple(
-        symbols.get(str(key), key if isinstance(key, Symbol | Indexed) else Symbol(str(key))) for key in keys
-    )
+    return tuple(symbols.get(str(key), key if isinstance(key, Symbol | Indexed) else Symbol(str(key))) for key in keys)
 
 
 def _natural(symbol: Expr) -> list[Any]:

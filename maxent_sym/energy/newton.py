@@ -37,9 +37,7 @@ class Iterate(NamedTuple):
     """The share of `step` that is likely to remain to be done after it."""
 
 
-def iterates(
-    face: Face, targets: Targets, start: np.ndarray | None = None, *, prove: bool = True
-) -> Iterator[Iterate]:
+def iterates(face: Face, targets: Targets, start: np.ndarray | None = None, *, prove: bool = True) -> Iterator[Iterate]:
     """The iterates, until they rest or floats can do no better. On a boundary they follow a witness.
 
     With `prove`, they do not rest before `is_interior` holds.
@@ -148,11 +146,7 @@ def _bfgs(curvature: np.ndarray, step: np.ndarray, change: np.ndarray) -> np.nda
     expected = curvature @ step
     if min(change @ step, expected @ step) <= 1e-12 * (step @ step):
         return curvature
-    return (
-        curvature
-        + np.outer(change, change / (change @ step))
-        - np.outer(expected, expected / (expected @ step))
-    )
+    return curvature + np.outer(change, change / (change @ step)) - np.outer(expected, expected / (expected @ step))
 
 
 def _solve(matrix: np.ndarray, vector: np.ndarray, ridge: float) -> np.ndarray:

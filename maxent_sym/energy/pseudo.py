@@ -64,9 +64,7 @@ class Conditionals:
     def certain(self, theta: np.ndarray, gradient: np.ndarray) -> np.ndarray:
         """Where a spin is predicted so well that the gradient would not show a run to infinity."""
         odds = self._odds(quadratic.to_matrix(-2 * theta).astype(self.x.dtype), slice(None))
-        return (
-            odds < np.minimum(30 * max(np.abs(gradient).max(), 1e-13) / (self.shares + 1e-30), 0.02)[:, None]
-        )
+        return odds < np.minimum(30 * max(np.abs(gradient).max(), 1e-13) / (self.shares + 1e-30), 0.02)[:, None]
 
 
 def fit_pseudo(targets: Targets, cover: np.ndarray | None = None) -> tuple[np.ndarray, np.ndarray]:
@@ -88,9 +86,7 @@ def fit_pseudo(targets: Targets, cover: np.ndarray | None = None) -> tuple[np.nd
     return basis.forward(z), loose
 
 
-def _minimise(
-    loss: Conditionals, basis: Linear, start: np.ndarray, tolerance: float
-) -> tuple[np.ndarray, np.ndarray]:
+def _minimise(loss: Conditionals, basis: Linear, start: np.ndarray, tolerance: float) -> tuple[np.ndarray, np.ndarray]:
     """L-BFGS that looks at slopes only, as float32 resolves them better than values. The loss is convex."""
     z, raw = start, loss(basis.forward(start))[1]
     gradient = basis.backward(raw)
@@ -172,9 +168,7 @@ def _penalised(loss: Conditionals, targets: Targets) -> np.ndarray:
         logging.getLogger(__name__).info("pseudo-likelihood, step %d", next(steps))
         up, down = parts.reshape(2, -1) * scale
         value, gradient = loss(up - down)
-        return value + penalty @ (up + down), np.append(
-            (penalty + gradient) * scale, (penalty - gradient) * scale
-        )
+        return value + penalty @ (up + down), np.append((penalty + gradient) * scale, (penalty - gradient) * scale)
 
     options = {"ftol": 1e-10, "gtol": 1e-6, "maxiter": 2000}
     found = minimize(
@@ -209,9 +203,7 @@ def _loose(x: np.ndarray, certain: np.ndarray) -> np.ndarray:
         # The field for 0 and 1 is the form's value where all other spins are down.
         at_zero[k] = np.linalg.norm(np.where(terms == 0, 1, -1) @ null) > 1e-6
         freed = terms[np.linalg.norm(null, axis=1) < 1e-6]
-        waiting.update(
-            other for other in freed.tolist() if other and moving[:, other].any() and moving[k, other]
-        )
+        waiting.update(other for other in freed.tolist() if other and moving[:, other].any() and moving[k, other])
         moving[freed, k] = moving[k, freed] = False
     spin = quadratic.to_vector(moving)
     return np.array([spin, np.concatenate([at_zero, spin[size:]])])

@@ -23,7 +23,8 @@ _METHODS = {
 def text(model: Ising, coding: str = "spin", *, whole: bool = False) -> str:
     """Unless `whole`, long lists are cut short."""
     n = len(model.names)
-    title = f"Ising model of {n} spin{'s' * (n != 1)}, {_METHODS[model.method]}: {model.status}"
+    how = _METHODS[model.method] if model._law.miss is None else "approximate, stopped short of the targets"
+    title = f"Ising model of {n} spin{'s' * (n != 1)}, {how}: {model.status}"
     sections = [
         [title, *_source(model)],
         _aligned(list(_values(model))),
@@ -51,9 +52,7 @@ def record(model: Ising, coding: str = "spin") -> dict[str, Any]:
         "certified": model.certified,
         "digits": model.digits,
         "names": model.names,
-        "labels": [
-            [x if isinstance(x, int | float | None) else str(x) for x in pair] for pair in model.labels
-        ],
+        "labels": [[x if isinstance(x, int | float | None) else str(x) for x in pair] for pair in model.labels],
         "rows": model.rows,
         "left_out": model.left_out,
         "coding": choice(Coding, coding, "coding"),
@@ -107,9 +106,7 @@ def _source(model: Ising) -> Iterator[str]:
     for name, labels in zip(model.names, model.labels):
         groups[labels].append(name)
     for labels, names in groups.items():
-        coded = " and ".join(
-            f"{quoted(x)} as {spin}" for x, spin in zip(labels, ("-1", "+1")) if x is not None
-        )
+        coded = " and ".join(f"{quoted(x)} as {spin}" for x, spin in zip(labels, ("-1", "+1")) if x is not None)
         yield f"Coded {coded}{'' if len(groups) == 1 else ' in ' + ', '.join(names)}."
 
 
@@ -124,10 +121,8 @@ def _values(model: Ising) -> Iterator[tuple[str, str]]:
     if (share := model.multi_information_share) is not None:
         yield "Multi-information captured", f"{share:z.2%}"
     if (miss := model.moment_error) is not None:
-        yield (
-            "Moment error (rms)",
-            f"{miss.error:.2g}, measured with Monte Carlo noise of {miss.monte_carlo:.2g}",
-        )
+        noise = f", measured with Monte Carlo noise of {miss.monte_carlo:.2g}" * bool(miss.monte_carlo)
+        yield "Moment error (rms)", f"{miss.error:.2g}{noise}"
         if miss.sampling_noise is not None:
             yield "Sampling noise of the data", f"{miss.sampling_noise:.2g}"
 

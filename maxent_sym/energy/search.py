@@ -11,10 +11,18 @@ from maxent_sym.energy.face import MAX_LISTED_STATES, MAX_TABULATED_SPINS, Face
 from maxent_sym.energy.local import linear_relations, local_witnesses
 from maxent_sym.energy.newton import Iterate, is_interior, iterates
 from maxent_sym.energy.span import Span, span_of
+from maxent_sym.energy.split import OutOfWork
 from maxent_sym.energy.targets import Targets, from_patterns
 from maxent_sym.energy.witness import Witness
 
 _ROUNDING_BITS = (0, 1, 2, 3, 5, 8, 12, 20, 40)
+
+
+class Unfinished(Exception):
+    """The limit on work was reached on this `face`, after the iterate `at` if there was one."""
+
+    def __init__(self, face: Face, at: Iterate | None) -> None:
+        self.face, self.at = face, at
 
 
 def face_of_data(targets: Targets) -> tuple[Face, bool]:
@@ -35,7 +43,10 @@ def face_of_data(targets: Targets) -> tuple[Face, bool]:
     spins = np.union1d(quadratic.spins_of(involved), [k for w in face.witnesses for k in w.spins]).astype(int)
     if len(spins) == n or len(spins) > MAX_TABULATED_SPINS:
         return smallest_face(face, from_patterns(targets.patterns), seen)
-    inner, settled = face_of_data(targets.of_spins(spins))
+    try:
+        inner, settled = face_of_data(targets.of_spins(spins))
+    except Unfinished as stop:
+        inner, settled = stop.face, False
     found = (witness.among(spins) for witness in inner.witnesses)
     return face.narrowed([witness for witness in found if witness not in face.witnesses]), settled
 
@@ -44,14 +55,18 @@ def smallest_face(face: Face, targets: Targets, seen: Span | None = None) -> tup
     """Narrow the face until the dual has a minimum on it, or no witness is found. `seen` spans the data."""
     while seen is None or face.span.rank > seen.rank:
         logging.getLogger(__name__).info("looking for patterns that the data exclude")
-        for at, floors in _checkpoints(face, targets):
-            if at.decrement < 1e-8 and is_interior(at, targets.rounding):
-                return face, True
-            smaller = next(filter(None, (_narrow(face, targets, at, floor, seen) for floor in floors)), None)
-            if smaller:
-                break
-        else:
-            return face, False
+        at = None
+        try:
+            for at, floors in _checkpoints(face, targets):
+                if at.decrement < 1e-8 and is_interior(at, targets.rounding):
+                    return face, True
+                smaller = next(filter(None, (_narrow(face, targets, at, floor, seen) for floor in floors)), None)
+                if smaller:
+                    break
+            else:
+                return face, False
+        except OutOfWork:
+            raise Unfinished(face, at) from None
         face = smaller
         face.check_holds(targets)
     return face, True
@@ -131,19 +146,14 @@ def _narrow(face: Face, targets: Targets, at: Iterate, floor: float, seen: Span 
     return face.narrowed([witness], zeros) if holds else None
 
 
-def _verified(
-    face: Face, vector: np.ndarray, scaled: np.ndarray
-) -> tuple[np.ndarray, np.ndarray | None] | None:
+def _verified(face: Face, vector: np.ndarray, scaled: np.ndarray) -> tuple[np.ndarray, np.ndarray | None] | None:
     """The integer vector if it is never negative on the face, and its zeros if they are worth listing.
 
     `scaled` is a positive multiple of it in floats. Their error is far below 1/2, so only the states where
     `scaled` is at most 1/2 need integer arithmetic.
     """
     witness = Witness.of(vector)
-    if (
-        len(witness.spins) <= min(face.n - 4, 16)
-        and witness.values(quadratic.cube(len(witness.spins))).min() >= 0
-    ):
+    if len(witness.spins) <= min(face.n - 4, 16) and witness.values(quadratic.cube(len(witness.spins))).min() >= 0:
         return vector, None
     if np.abs(scaled).sum() > 1e9 or face.sums.averages(-scaled)[0] > face.n:
         return None  # Unless it is negative somewhere, ln Z is at most n ln 2.

@@ -92,6 +92,15 @@ def distinct(states: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return 2 * (states[example] > 0).astype(np.int8) - 1, inverse
 
 
+def in_order(values: Any, names: Sequence[str], *, rows: bool = False) -> Any:
+    """A Series, or a DataFrame's columns or `rows`, in the order of `names` if they are its labels."""
+    if not hasattr(values, "axes") or not hasattr(values, "take"):
+        return values
+    axis = 0 if rows else values.ndim - 1
+    own = list(map(str, values.axes[axis]))
+    return values.take([own.index(name) for name in names], axis=axis) if sorted(own) == sorted(names) else values
+
+
 def as_spins(states: Any, labels: Sequence[Labels]) -> np.ndarray:
     """States given as -1 and +1, as 0 and 1, or in the data's own values. The last axis runs over spins."""
     array = np.asarray(states)
@@ -105,9 +114,7 @@ def as_spins(states: Any, labels: Sequence[Labels]) -> np.ndarray:
         up = rows == high
         if (up | (rows == low)).all():
             return (2 * up.astype(np.int8) - 1).reshape(array.shape)
-    raise InputError(
-        f"Cannot read {quoted(states)} as states. Use -1 and 1, 0 and 1, or the data's own values."
-    )
+    raise InputError(f"Cannot read {quoted(states)} as states. Use -1 and 1, 0 and 1, or the data's own values.")
 
 
 def _chosen(table: Table, columns: Any, skipped: int | None) -> list[int]:
@@ -124,9 +131,7 @@ def _chosen(table: Table, columns: Any, skipped: int | None) -> list[int]:
     names = [table.names[j] for j in chosen]
     if len(set(names)) < len(names):
         twice = next(name for name in names if names.count(name) > 1)
-        raise InputError(
-            f"Column {quoted(twice)} occurs twice. Give each spin its own name, and choose it once."
-        )
+        raise InputError(f"Column {quoted(twice)} occurs twice. Give each spin its own name, and choose it once.")
     return chosen
 
 
@@ -173,10 +178,7 @@ def _coding(columns: list[Column]) -> tuple[tuple[Labels, ...], list[list[bool]]
     seen = [frozenset(own) for own in keys]
     pairs = {pair for pair in {*seen, frozenset().union(*seen)} if len(pair) == 2 and _one_kind(pair)}
     spelling = {
-        key: level
-        for c, own in zip(columns, keys)
-        for key, level in zip(own, c.levels)
-        if isinstance(key, str)
+        key: level for c, own in zip(columns, keys) for key, level in zip(own, c.levels) if isinstance(key, str)
     }
     labels, ups = [], []
     for own in keys:

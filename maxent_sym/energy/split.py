@@ -63,8 +63,9 @@ class Split:
         self._allowed = [np.ones((len(self.states[g]), len(self.states[h])), bool) for g, h in _FACTORS]
         self._crossing = []
         for witness in witnesses:
-            table = witness.values(quadratic.cube(len(witness.spins))) == 0
-            a, b, c = parts = [self._codes(witness, g) for g in range(3)]
+            codes = np.zeros(n, np.int32)
+            codes[list(witness.spins)], table = witness.table()
+            a, b, c = parts = [(x > 0) @ codes[group] for x, group in zip(self.states, self.groups)]
             if a.any() and b.any() and c.any():
                 self._crossing.append((table, a, b, c))
             else:
@@ -74,12 +75,6 @@ class Split:
     def __reduce__(self) -> tuple[type, tuple[int, Sequence[Witness]]]:
         return Split, (self.n, self.witnesses)
 
-    def _codes(self, witness: Witness, g: int) -> np.ndarray:
-        """What each state of a group adds to the row number in the cube of the witness's spins."""
-        bits = np.zeros(self.n, np.int32)
-        bits[list(witness.spins)] = 1 << np.arange(len(witness.spins))[::-1]
-        return (self.states[g] > 0) @ bits[self.groups[g]]
-
     def _exponents(self, theta: np.ndarray) -> list[np.ndarray]:
         """ln A, ln B and ln C."""
         matrix = quadratic.to_matrix(theta)[1:, 1:]
@@ -88,8 +83,7 @@ class Split:
             for x, group in zip(self.states, self.groups)
         ]
         tables = [
-            self.states[g] @ matrix[self.groups[g][:, None], self.groups[h]] @ self.states[h].T
-            for g, h in _FACTORS
+            self.states[g] @ matrix[self.groups[g][:, None], self.groups[h]] @ self.states[h].T for g, h in _FACTORS
         ]
         tables[0] += (own[0] + theta[0])[:, None]
         tables[0] += own[1]

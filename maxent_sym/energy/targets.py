@@ -75,9 +75,7 @@ def from_data(data: SpinData) -> Targets:
         samples = weights.sum() if counted else scaled.sum() ** 2 / (scaled @ scaled)
     totals = np.bincount(data.pattern_of, scaled)
     sums = quadratic.weighted_sums(totals, data.patterns)
-    return Targets(
-        sums / sums[0], partial(_exact_averages, data), data.patterns, totals / sums[0], float(samples)
-    )
+    return Targets(sums / sums[0], partial(_exact_averages, data), data.patterns, totals / sums[0], float(samples))
 
 
 def _exact_averages(data: SpinData) -> np.ndarray:
@@ -157,9 +155,7 @@ def with_tolerance(targets: Targets, tolerance: Any) -> Targets:
         if not slack.any():
             return targets
         if slack[1:].min() <= 0:
-            raise InputError(
-                f"The tolerance is {quoted(tolerance)}. Make every tolerance positive, or give none."
-            )
+            raise InputError(f"The tolerance is {quoted(tolerance)}. Make every tolerance positive, or give none.")
     slack[0] = 0
     return replace(targets, slack=slack)
 

@@ -37,7 +37,8 @@ def train_linear(energy: Energy, nodes: Nodes, data: Nodes) -> Trained:
     zero = np.zeros(energy.parameter_count)
     prior = np.log(nodes.weights) - energy(nodes.points, zero)
     points, prior = nodes.points[:, prior != -np.inf], prior[prior != -np.inf]
-    features = energy.mean_slopes(data, zero)[:, None] - energy.slopes(points, zero)
+    targets = energy.mean_slopes(data, zero)
+    features = targets[:, None] - energy.slopes(points, zero)
     if not (np.isfinite(features).all() and np.isfinite(prior).all() and len(prior)):
         raise undefined()
     theta, p = zero, normalised(prior)[1]
@@ -59,7 +60,9 @@ def train_linear(energy: Energy, nodes: Nodes, data: Nodes) -> Trained:
         _, gradient, hessian = loss(z)
         least = np.linalg.eigvalsh(hessian)[0]
         if np.abs(z).max() < 1e-3 and least > 0.1 and np.abs(gradient).max() < 1e-9:
-            return Trained(theta, Optimum.GLOBAL)
+            # Features that nearly cancel, as x and x**2 do far from 0, may have lost their digits to rounding.
+            noise = np.finfo(float).eps * (np.abs(targets) @ np.abs(basis)).max()
+            return Trained(theta, Optimum.GLOBAL if noise < _STATIONARY else Optimum.UNCONVERGED)
     return Trained(theta, Optimum.UNCONVERGED)
 
 
@@ -90,18 +93,14 @@ def train(
     # A parameter's unit is the change that moves the energy by about 1 where the law has its mass.
     p = energy.law(nodes, natural(z))[1]
     likely = np.random.default_rng(0).choice(len(p), 2000, p=p)
-    spread = energy.slopes(nodes.points[:, likely], natural(z)).std(axis=1) * np.where(
-        positive, natural(z), 1
-    )
+    spread = energy.slopes(nodes.points[:, likely], natural(z)).std(axis=1) * np.where(positive, natural(z), 1)
     unit = 1 / np.maximum(spread, 0.1 / (1 + np.abs(z)))
 
     def gradient(u: np.ndarray) -> np.ndarray:
         return loss(z + unit * u)[1] * unit
 
     def hessian(u: np.ndarray) -> np.ndarray:
-        differences = (
-            np.array([gradient(u + step) - gradient(u - step) for step in 1e-5 * np.eye(len(u))]) / 2e-5
-        )
+        differences = np.array([gradient(u + step) - gradient(u - step) for step in 1e-5 * np.eye(len(u))]) / 2e-5
         return (differences + differences.T) / 2
 
     u = _polished(np.zeros(len(z)), gradient, hessian)
@@ -109,9 +108,7 @@ def train(
     slope, least = np.abs(gradient(u)).max(), np.linalg.eigvalsh(hessian(u))[0]
     if slope > _STATIONARY or least < -100 * _FLAT:
         return Trained(natural(z + unit * u), Optimum.UNCONVERGED)
-    return Trained(
-        natural(z + unit * u), Optimum.LOCAL if least > max(_FLAT, 1e4 * slope) else Optimum.STATIONARY
-    )
+    return Trained(natural(z + unit * u), Optimum.LOCAL if least > max(_FLAT, 1e4 * slope) else Optimum.STATIONARY)
 
 
 def undefined() -> InputError:
@@ -129,9 +126,7 @@ def _minimised(loss: Callable[..., Any], start: np.ndarray, method: str, **more:
     return found.x if np.isfinite(found.fun) else start
 
 
-def _polished(
-    z: np.ndarray, gradient: Callable[..., np.ndarray], hessian: Callable[..., np.ndarray]
-) -> np.ndarray:
+def _polished(z: np.ndarray, gradient: Callable[..., np.ndarray], hessian: Callable[..., np.ndarray]) -> np.ndarray:
     """Newton steps while they shrink the gradient. Optimisers stop sooner, when values no longer differ."""
     curvature, slope = hessian(z), gradient(z)
     for _ in range(4):

@@ -6,7 +6,7 @@ If they give it a negative mean, no law meets them.
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from fractions import Fraction
 from typing import Any
 
@@ -24,6 +24,8 @@ class Witness:
 
     spins: tuple[int, ...]
     coefficients: tuple[int, ...]
+    root: tuple[int, ...] | None = field(default=None, compare=False)
+    """The constant and the coefficients of a linear form, if this is a multiple of its square."""
 
     @classmethod
     def of(cls, vector: np.ndarray) -> "Witness":
@@ -35,7 +37,7 @@ class Witness:
 
     def among(self, spins: np.ndarray) -> "Witness":
         """The same function, where spin `k` is now called `spins[k]`."""
-        return Witness(tuple(int(spins[k]) for k in self.spins), self.coefficients)
+        return replace(self, spins=tuple(int(spins[k]) for k in self.spins))
 
     def vector(self, n: int) -> np.ndarray:
         return total([self], n)
@@ -46,6 +48,20 @@ class Witness:
 
     def allows(self, states: np.ndarray) -> np.ndarray:
         return self.values(states[:, self.spins]) == 0
+
+    @property
+    def table_size(self) -> int:
+        return 2 ** len(self.spins) if self.root is None else min(2 ** len(self.spins), _reach(self.root))
+
+    def table(self) -> tuple[np.ndarray, np.ndarray]:
+        """A code for each spin, and whether a state is allowed, by the sum of the codes of its spins of +1."""
+        if self.root is None or self.table_size < _reach(self.root):
+            return 1 << np.arange(len(self.spins))[::-1], self.values(quadratic.cube(len(self.spins))) == 0
+        constant, *codes = self.root
+        # A negative sum counts from the end of the table.
+        sums = np.arange(self.table_size)
+        sums[sums > sum(code for code in codes if code > 0)] -= self.table_size
+        return np.array(codes), 2 * sums == sum(codes) - constant
 
     def mean(self, targets: Targets) -> Fraction:
         """The greatest mean that the targets allow it, exactly."""
@@ -69,9 +85,7 @@ class Witness:
         factors = ["", *(names[k] for k in self.spins)]
         terms = []
         for c, i, j in zip(self.coefficients, *quadratic.pairs(len(self.spins))):
-            product = "*".join(
-                filter(None, [quoted(abs(c)) if abs(c) != 1 or not j else "", factors[i], factors[j]])
-            )
+            product = "*".join(filter(None, [quoted(abs(c)) if abs(c) != 1 or not j else "", factors[i], factors[j]]))
             terms += [f"{'-' if c < 0 else '+'} {product}"] if c else []
         return " ".join(terms).removeprefix("+ ")
 
@@ -116,4 +130,11 @@ def square(form: np.ndarray) -> Witness:
     """The square of an integer combination of `x_0, ..., x_n`."""
     vector = 2 * quadratic.to_vector(np.outer(form, form))
     vector[0] = form @ form
-    return Witness.of(vector)
+    witness = Witness.of(vector)
+    root = [int(form[0]), *(int(form[k + 1]) for k in witness.spins)]
+    return replace(witness, root=tuple(c // math.gcd(*root) for c in root))
+
+
+def _reach(root: tuple[int, ...]) -> int:
+    """How many values a sum of some of the coefficients can take, at most."""
+    return 1 + sum(map(abs, root[1:]))

@@ -1,3 +1,4 @@
+import math
 from fractions import Fraction
 
 import numpy as np
@@ -6,6 +7,10 @@ import sympy
 from scipy.linalg import null_space
 
 from maxent_sym import InfeasibleError, InputError, Ising
+from maxent_sym.energy import face
+from maxent_sym.energy.listed import Listed
+from maxent_sym.energy.split import Split
+from maxent_sym.energy.witness import square
 from tests.energy import reference
 
 
@@ -53,9 +58,7 @@ def test_a_face_that_no_three_spins_show(others):
         assert (model.status, model.settled, model.log_partition) == ("boundary", True, None)
         assert exclusion.names == ("x1", "x2", "x3", "x4", "x5") and len(exclusion.patterns) == 12
         assert (on_states(exclusion.witness, 5) == (reference.states(5).sum(axis=1) ** 2 - 1) // 2).all()
-        assert (
-            np.isfinite(model.h).all() and np.isneginf(model.J).sum() == 20 == (~np.isfinite(model.J)).sum()
-        )
+        assert np.isfinite(model.h).all() and np.isneginf(model.J).sum() == 20 == (~np.isfinite(model.J)).sum()
         assert set(model.sample(2000, rng=0)[:, :5].sum(axis=1)) == {-1, 1}
 
 
@@ -66,6 +69,36 @@ def test_few_rows_of_twenty_spins_are_decided():
     p = model.probabilities
     second = reference.moments(model.states[p > 0], p[p > 0])[1]
     np.testing.assert_allclose(second, reference.moments(data)[1], atol=1e-8)
+
+
+def test_a_fixed_sum_of_more_spins_than_can_be_listed():
+    data = np.random.default_rng(0).permuted(np.tile([-1, 1], (3000, 12)), axis=1)
+    fits = Ising.fit(data), Ising.from_moments(*reference.moments(data))
+    for model in fits:
+        assert (model.status, model.settled, model.approximate) == ("boundary", True, False)
+        assert not model.sample(500, rng=0).sum(axis=1).any()
+    assert fits[0].entropy == pytest.approx(fits[1].entropy, abs=1e-9)
+    uniform = Ising.from_moments(*uniform_moments(24, 0, Fraction(-1, 23)))
+    assert uniform.entropy == pytest.approx(math.log(math.comb(24, 12)), abs=1e-9)
+
+
+def test_the_split_sums_under_a_linear_relation():
+    form, theta = np.array([1, 2, -3, 0, 1, 1, -1, 2, -2, 1], object), np.random.default_rng(0).normal(size=46)
+    x = reference.states(9)
+    expected = Listed(x[x @ form[1:] + form[0] == 0]).averages(theta, products=True)
+    for found, wanted in zip(Split(9, [square(form)]).averages(theta, products=True), expected):
+        np.testing.assert_allclose(found, wanted, atol=1e-12)
+
+
+def test_a_fit_that_runs_out_of_work_says_how_far_it_got(monkeypatch):
+    monkeypatch.setattr(face, "_LEAST_WORK", 0)
+    data = np.random.default_rng(1).choice([-1, 1], (27, 22))
+    model = Ising.fit(data)
+    assert model.approximate and not model.settled and model.status != "interior"
+    assert np.isnan(model.h).all() and model.entropy is model.log_partition is model.error is None
+    assert "stopped short" in str(model)
+    drawn, given = (reference.features(x).mean(axis=0)[1:] for x in (model.sample(20_000, rng=0), data))
+    assert np.sqrt(np.mean((drawn - given) ** 2)) == pytest.approx(model.moment_error.error, abs=0.01)
 
 
 def test_patterns_are_named_in_the_datas_words():

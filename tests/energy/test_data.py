@@ -78,9 +78,7 @@ def test_what_is_not_binary_is_refused(data, options, message):
 @pytest.fixture
 def run(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    (tmp_path / "data.csv").write_text(
-        "=a,$b^,c,count\n0,0,0,5\n0,1,0,2\n1,0,0,3\n0,0,1,4\n0,1,1,1\n1,0,1,2\n1,,1,9\n"
-    )
+    (tmp_path / "data.csv").write_text("=a,$b^,c,count\n0,0,0,5\n0,1,0,2\n1,0,0,3\n0,0,1,4\n0,1,1,1\n1,0,1,2\n1,,1,9\n")
     return lambda *options: CliRunner().invoke(app, ["fit", "data.csv", "--ising", *options])
 
 
@@ -95,14 +93,10 @@ def test_the_command_reports_a_boundary(run):
 
 
 def test_the_command_prints_strict_json(run):
-    record = json.loads(
-        run("--weights", "count", "--json", "--digits", "20").stdout, parse_constant=pytest.fail
-    )
+    record = json.loads(run("--weights", "count", "--json", "--digits", "20").stdout, parse_constant=pytest.fail)
     assert (record["status"], record["certified"], record["J"][0][1]) == ("boundary", True, None)
     assert record["J"][1][2] == "-0.117500907311433888413"  # ln(5/8) / 4
-    assert (
-        json.loads(run("--weights", "count", "--json", "--tolerance", "auto").stdout)["status"] == "interior"
-    )
+    assert json.loads(run("--weights", "count", "--json", "--tolerance", "auto").stdout)["status"] == "interior"
 
 
 @pytest.mark.parametrize("options", [(), ("-c", "c", "--coding", "x"), ("-c", "c", "-o", "out.doc")])
@@ -119,3 +113,14 @@ def test_the_plot_shows_couplings_and_unfitted_statistics(run, tmp_path):
     np.testing.assert_allclose(counts.lines[2].get_ydata(), np.bincount(BITS.sum(axis=1)) / 120)
     centred = 2 * (BITS - BITS.mean(axis=0))
     assert triples.lines[1].get_xdata() == pytest.approx([centred.prod(axis=1).mean()], abs=1e-6)
+
+
+def test_labelled_states_and_moments_go_by_name():
+    pandas = pytest.importorskip("pandas")
+    frame = pandas.DataFrame(np.where(np.random.default_rng(0).random((200, 3)) < [0.2, 0.5, 0.7], 1, -1))
+    frame.columns = ["a", "b", "c"]
+    model = Ising.fit(frame)
+    assert (model.probability(frame[["c", "a", "b"]]) == model.probability(frame.to_numpy())).all()
+    assert model.probability(frame.iloc[0][["c", "a", "b"]]) == model.probability(frame.to_numpy()[0])
+    second = (frame.T @ frame / len(frame)).loc[["b", "c", "a"]]
+    np.testing.assert_allclose(Ising.from_moments(frame.mean()[::-1], second).h, model.h, atol=1e-9)

@@ -45,9 +45,7 @@ def test_data_of_many_spins_are_met_by_the_draws():
     model = Ising.fit(data)
     assert (model.status, model.approximate) == ("interior", False)
     assert np.abs(model.J - J).max() < 0.12
-    assert (
-        np.abs(reference.moments(model.sample(100_000, rng=rng))[1] - reference.moments(data)[1]).max() < 0.02
-    )
+    assert np.abs(reference.moments(model.sample(100_000, rng=rng))[1] - reference.moments(data)[1]).max() < 0.02
 
 
 @pytest.mark.parametrize("exponent", [12, 30])

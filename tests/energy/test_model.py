@@ -108,3 +108,11 @@ def test_a_law_that_cannot_be_normalised_is_not_returned():
 def test_bad_input_is_refused(energy, support, data, options, message):
     with pytest.raises(InputError, match=message):
         EnergyModel(energy, support).fit(data, **options)
+
+
+@pytest.mark.parametrize(("centre", "optimum"), [(1, "global"), (10_000, "unconverged")])
+def test_features_that_cancel_in_floats_claim_no_optimum(centre, optimum):
+    data = np.random.default_rng(1).normal(centre, 0.01, 500)
+    fit = EnergyModel("a*x + b*x^2", sympy.Reals).fit(data)
+    assert fit.optimum == optimum
+    assert optimum != "global" or fit["b"] == pytest.approx(0.5 / data.var(), rel=1e-8)
