@@ -10,29 +10,25 @@ from maxent_sym.cli.console import echo, progress, reporting_errors
 from maxent_sym.cli.output import solution_record
 from maxent_sym.errors import InputError
 
+_DIGITS = 20
+
 
 def command(
-    file: Annotated[
-        Path | None, typer.Argument(help="A problem file. Without one, the general case.")
+    file: Annotated[Path | None, typer.Argument(help="A problem file. Without one, the general case.")] = None,
+    output: Annotated[Path | None, typer.Option("--output", "-o", help="Write a .tex, .md, .pdf or .txt file.")] = None,
+    digits: Annotated[
+        int | None, typer.Option(help=f"Certify the solution to this many digits; {_DIGITS} by default.")
     ] = None,
-    output: Annotated[
-        Path | None, typer.Option("--output", "-o", help="Write a .tex, .md, .pdf or .txt file.")
-    ] = None,
-    digits: Annotated[int, typer.Option(help="Certify the solution to this many digits.")] = 20,
     with_solution: Annotated[bool, typer.Option("--solve/--no-solve", help="Include the solution.")] = True,
     fragment: Annotated[bool, typer.Option("--fragment", help="LaTeX without a preamble.")] = False,
-    observables: Annotated[
-        bool, typer.Option("--observables", help="The general case, for any observables.")
-    ] = False,
+    observables: Annotated[bool, typer.Option("--observables", help="The general case, for any observables.")] = False,
     prior: Annotated[bool, typer.Option("--prior", help="The general case, with a prior.")] = False,
-    continuous: Annotated[
-        bool, typer.Option("--continuous", help="The general case, for a density.")
-    ] = False,
-    as_json: Annotated[
-        bool, typer.Option("--json", help="Print the formulas and the verdict as JSON.")
-    ] = False,
+    continuous: Annotated[bool, typer.Option("--continuous", help="The general case, for a density.")] = False,
+    as_json: Annotated[bool, typer.Option("--json", help="Print the formulas and the verdict as JSON.")] = False,
 ) -> None:
     """Derive the primal, the dual and the triple, prove that they coincide, and write it all out."""
+    from sympy import ProductSet
+
     from maxent_sym.model.problem import Problem
     from maxent_sym.symbolic.derivation import derive
     from maxent_sym.symbolic.writeup import checked_suffix
@@ -45,9 +41,7 @@ def command(
         if file is None:
             derivation = derive(powers=not observables, prior=prior, continuous=continuous)
         elif observables or prior or continuous:
-            raise InputError(
-                "--observables, --prior and --continuous choose a general case. Leave out the file."
-            )
+            raise InputError("--observables, --prior and --continuous choose a general case. Leave out the file.")
         else:
             derivation = derive(Problem.from_file(file))
         problem, solution = derivation.problem, None
@@ -55,7 +49,8 @@ def command(
             if problem is not None and with_solution and not problem.parameters:
                 from maxent_sym.solution.solve import solve
 
-                solution = solve(problem, digits=digits)
+                is_box = isinstance(problem.support, ProductSet)  # A box is solved in floats only.
+                solution = solve(problem, digits=_DIGITS if digits is None and not is_box else digits)
             if output is not None:
                 derivation.save(output, solution, fragment=fragment)
             if as_json:

@@ -57,9 +57,7 @@ def article(setting: Setting, verdict: Verdict, case: Case | None, solution: Any
             verdict = keeping(verdict, [each for each in verdict.results if each.key != "consequences"])
         blocks = list(particular.stated(problem))
         if positive is not problem:
-            blocks.append(
-                Paragraph(Prose("The points whose prior is 0 have probability 0, and are left out."))
-            )
+            blocks.append(Paragraph(Prose("The points whose prior is 0 have probability 0, and are left out.")))
         blocks += [*_general_problem(setting, positive), *_proofs(verdict, particular.formulas(positive))]
         if form is not None:
             blocks += [Heading("The closed form"), *particular.closed(problem, form)]
@@ -128,9 +126,7 @@ def _series(items: list[Prose]) -> Prose:
 def _proofs(verdict: Verdict, formulas: dict[str, tuple[Prose, Display]]) -> Iterator[Block]:
     results, numbers = {}, count(1)
     for result in verdict.results:  # The problem's statement has defined `H_p`.
-        results[result.key] = replace(
-            result, definitions=tuple(e for e in result.definitions if e.lhs != H_p)
-        )
+        results[result.key] = replace(result, definitions=tuple(e for e in result.definitions if e.lhs != H_p))
     for name, keys in _SECTIONS.items():
         yield Heading(f"The {name}")
         yield from _INTRODUCTIONS[name]

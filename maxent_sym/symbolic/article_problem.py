@@ -58,9 +58,7 @@ def formulas(problem: Problem) -> dict[str, tuple[Prose, Display]]:
         Row(OMEGA, "=", omega),
     ]
     if problem.is_finite and len(problem.support) * len(problem.constraints) <= _WRITTEN_TERMS:
-        primal.append(
-            Row(None, "=", Verbatim(" + ".join(to_latex(each, room=_LONG_TERM) for each in omega.terms())))
-        )
+        primal.append(Row(None, "=", Verbatim(" + ".join(to_latex(each, room=_LONG_TERM) for each in omega.terms()))))
     dual = Row(Verbatim("D"), "=", here(form.dual.xreplace(abbreviated)) + here.range_cost)
     tangency = Eq(form.tangency.lhs.xreplace(abbreviated), form.tangency.rhs, evaluate=False)
     means = (each.lhs for each in here.for_each_constraint(tangency))
@@ -79,9 +77,7 @@ def closed(problem: Problem, form: ClosedForm) -> Iterator[Block]:
     opening = joined(["If ", conditions, ", the"]) if form.conditions else Prose("The")
     yield Paragraph(joined([opening, f" maximiser is the {form.name} law:"]))
     if isinstance(form.density, sympy.Tuple):
-        rows = [
-            Row(Verbatim(f"p({statement.value(at)})"), "=", p) for at, p in zip(problem.support, form.density)
-        ]
+        rows = [Row(Verbatim(f"p({statement.value(at)})"), "=", p) for at, p in zip(problem.support, form.density)]
     else:
         variables = statement.variables(problem).name
         rows = [Row(Verbatim(f"p({variables})" if variables else "p_i"), "=", form.density)]
@@ -106,10 +102,7 @@ _SPECIAL = {
 
 def _with_indicators(display: Display) -> Display:
     short = statement.with_indicators
-    rows = (
-        Row(None if left is None else short(left), sign, short(right))
-        for left, sign, right, _ in display.rows
-    )
+    rows = (Row(None if left is None else short(left), sign, short(right)) for left, sign, right, _ in display.rows)
     return replace(display, rows=tuple(rows))
 
 

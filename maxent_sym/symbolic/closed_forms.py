@@ -70,17 +70,13 @@ def closed_form(problem: Problem) -> ClosedForm | None:
 
 
 def _uniform(problem: Problem) -> ClosedForm | None:
-    size = (
-        sympy.Integer(len(problem.support)) if problem.is_finite else Specialised(problem).total(S.One).doit()
-    )
+    size = sympy.Integer(len(problem.support)) if problem.is_finite else Specialised(problem).total(S.One).doit()
     if size.is_infinite or size.has(sympy.oo):
         return None
     log_partition = log(size * (problem.prior or 1))
     checked = "The density is 1 over the size of the support, and there is no other constraint."
     conditions = _open((size > 0,))
-    return ClosedForm(
-        "uniform", (), 1 / size, log_partition, log(size), log_partition, checked, conditions or ()
-    )
+    return ClosedForm("uniform", (), 1 / size, log_partition, log(size), log_partition, checked, conditions or ())
 
 
 def _saturated(problem: Problem) -> ClosedForm | None:
@@ -119,9 +115,7 @@ def _saturated(problem: Problem) -> ClosedForm | None:
     )
 
 
-def _from_family(
-    problem: Problem, family: Family, x: Dummy, change: Matrix, tilt: Matrix
-) -> ClosedForm | None:
+def _from_family(problem: Problem, family: Family, x: Dummy, change: Matrix, tilt: Matrix) -> ClosedForm | None:
     """The observables are `change * (1, statistics)`, and `ln(prior / base)` is `tilt * (1, statistics)`."""
     offsets, linear = change[:, 0], change[:, 1:]
     targets = Matrix([each.low for each in problem.constraints])
@@ -133,9 +127,7 @@ def _from_family(
     multipliers = linear.T.inv() * (Matrix(family.natural) - tilt[:, 1:].T)
     log_normaliser = _tidy_logs(family.log_normaliser(*family.natural))
     parameters = {name: _tidy(value.xreplace(at_targets)) for name, value in family.parameters.items()}
-    exponents = (
-        each.exp.xreplace(parameters) for each in family.density.atoms(sympy.Pow) if each.base.is_number
-    )
+    exponents = (each.exp.xreplace(parameters) for each in family.density.atoms(sympy.Pow) if each.base.is_number)
     if any(each.is_Rational and abs(each) > MAX_ARGUMENT for each in exponents):
         return None  # SymPy would multiply out the power.
     free = set().union(*(each.lhs.free_symbols for each in family.equations)) - problem.parameters
@@ -273,8 +265,6 @@ def _log_upright(argument: Expr) -> Expr:
 
 def _tidy_sum(term: Expr) -> Expr:
     """Gather the terms that hold no function, which often cancel."""
-    functions, rest = sympy.sift(
-        sympy.Add.make_args(term), lambda each: each.has(sympy.Function), binary=True
-    )
+    functions, rest = sympy.sift(sympy.Add.make_args(term), lambda each: each.has(sympy.Function), binary=True)
     gathered = sympy.Add(*functions, _tidy(sympy.factor(sympy.Add(*rest)))).replace(log, _log_upright)
     return min(gathered, sympy.expand_mul(gathered), key=sympy.count_ops)

@@ -106,9 +106,7 @@ def _binomial(x: Expr, trials: int) -> Family:
 
 
 def _exponential(y: Expr) -> Family:
-    return Family(
-        "exponential", (y,), lambda t: log(-1 / t), (-1 / _A,), exp(-y / _A) / _A, {_A: M1}, (M1 > 0,)
-    )
+    return Family("exponential", (y,), lambda t: log(-1 / t), (-1 / _A,), exp(-y / _A) / _A, {_A: M1}, (M1 > 0,))
 
 
 def _with_power_prior(name: str, y: Expr, degree: Expr, order: int) -> Family:
@@ -146,9 +144,7 @@ def _log_normal(y: Expr) -> Family:
 
 def _centred_normal(y: Expr) -> Family:
     density = exp(-(y**2) / (2 * _A)) / sqrt(2 * pi * _A)
-    return Family(
-        "normal", (y**2,), lambda t: log(-pi / t) / 2, (-1 / (2 * _A),), density, {_A: M1}, (M1 > 0,)
-    )
+    return Family("normal", (y**2,), lambda t: log(-pi / t) / 2, (-1 / (2 * _A),), density, {_A: M1}, (M1 > 0,))
 
 
 def _laplace(y: Expr) -> Family:

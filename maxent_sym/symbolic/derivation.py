@@ -1,6 +1,6 @@
 """`derive`: the three formulations of a problem, or of every problem, with their proof and their write-up."""
 
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from functools import cached_property
 from typing import Any, overload
 
@@ -19,8 +19,11 @@ from maxent_sym.symbolic.lambdified import Lambdified, lambdify
 from maxent_sym.symbolic.specialised import Specialised, positive_part
 from maxent_sym.symbolic.theorem import prove_for, prove_theorem
 from maxent_sym.symbolic.theorem.instance import limits_of
+from maxent_sym.symbolic.theorem.proposition import ATTAINED, INTERIOR
 from maxent_sym.symbolic.theorem.setting import INTERVAL, POINTS, Setting
 from maxent_sym.symbolic.writeup import WrittenUp
+
+_NOT_SHOWN_FEASIBLE = "The proof does not show that any distribution meets these targets."
 
 
 @overload
@@ -47,9 +50,7 @@ def derive(
     if problem is None:
         return Derivation(None, powers is None or bool(powers), bool(prior), bool(continuous))
     if (powers, prior, continuous) != (None, None, None):
-        raise InputError(
-            "powers, prior and continuous choose a general case. With a problem, leave them out."
-        )
+        raise InputError("powers, prior and continuous choose a general case. With a problem, leave them out.")
     if isinstance(problem, Problem):
         is_in_order = problem.orders == tuple(range(1, len(problem.constraints) + 1))
         is_continuous = isinstance(problem.support, sympy.Interval | sympy.ProductSet)
@@ -95,9 +96,7 @@ class Derivation(WrittenUp):
     def first_order_conditions(self) -> sympy.Tuple:
         """The Lagrangian is stationary in the `probability`, in `lambda_0`, and in the other multipliers."""
         form = self._general
-        in_mass, in_each = (
-            general.derivative(form.lagrangian, v) for v in (general.lam0, general.lam[general.k])
-        )
+        in_mass, in_each = (general.derivative(form.lagrangian, v) for v in (general.lam0, general.lam[general.k]))
         stationary = (Eq(self._here(each), 0, evaluate=False) for each in (form.stationarity, in_mass))
         target = general.mu[general.k]
         return sympy.Tuple(*stationary, *self._each(Eq(in_each + target, target, evaluate=False)))
@@ -164,7 +163,10 @@ class Derivation(WrittenUp):
     def _verdict(self) -> Verdict:
         if self.problem is None:
             return prove_theorem(powers=self.powers, prior=self.prior, continuous=self.continuous)
-        return prove_for(self.problem)
+        verdict = prove_for(self.problem)
+        if INTERIOR in verdict.conditions or ATTAINED in verdict.conditions:
+            return replace(verdict, hint=" ".join(filter(None, [_NOT_SHOWN_FEASIBLE, verdict.hint])))
+        return verdict
 
     @property
     def _setting(self) -> Setting:
@@ -186,9 +188,7 @@ class Derivation(WrittenUp):
         return sympy.S.Zero if self.problem is None else self._specialised.range_cost
 
     def _case(self) -> Case | None:
-        return (
-            None if self.problem is None else Case(self.problem, self._specialised.problem, self.closed_form)
-        )
+        return None if self.problem is None else Case(self.problem, self._specialised.problem, self.closed_form)
 
     def _here(self, formula: Expr) -> Expr:
         if self.problem is not None:

@@ -143,9 +143,7 @@ class Specialised:
     def _coordinates(self) -> dict[Symbol, Expr]:
         support = self.problem.support
         columns = support.columns if isinstance(support, Points) else ()
-        return {
-            x: Entry.of(x.name, column, self._index) for x, column in zip(self.problem.variables, columns)
-        }
+        return {x: Entry.of(x.name, column, self._index) for x, column in zip(self.problem.variables, columns)}
 
     @cached_property
     def _is_written_out(self) -> bool:

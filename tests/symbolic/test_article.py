@@ -5,7 +5,9 @@ from functools import cache
 import pytest
 import sympy
 from sympy import Interval, S, log, oo, symbols
+from typer.testing import CliRunner
 
+from maxent_sym.cli.main import app
 from maxent_sym.errors import InputError
 from maxent_sym.model.problem import Problem
 from maxent_sym.notation.typeset.document import Display
@@ -99,9 +101,7 @@ def test_another_problems_solution_is_refused():
 
 
 def test_a_fragment_has_no_preamble():
-    assert not re.search(
-        r"^\\(documentclass|usepackage|begin\{document)", derive().latex(fragment=True), re.M
-    )
+    assert not re.search(r"^\\(documentclass|usepackage|begin\{document)", derive().latex(fragment=True), re.M)
 
 
 @needs_tex
@@ -131,3 +131,10 @@ def test_everything_renders_as_one_formula():
     formulas = [thing._repr_latex_() for thing in things if thing is not None]
     assert sympy.latex(things[0]) in formulas[0]
     assert "Missing" not in "".join(faults(in_article("\n\n".join(formulas))))
+
+
+def test_the_command_solves_a_box_in_floats(tmp_path):
+    path = tmp_path / "box.toml"
+    path.write_text('support = "Interval(0, 1) * Interval(0, 2)"\nvariables = ["x", "y"]\n[constraints]\n"x*y" = 0.6\n')
+    result = CliRunner().invoke(app, ["derive", str(path)])
+    assert result.exit_code == 0 and "Not certified" in result.output

@@ -6,6 +6,7 @@ import pytest
 import sympy
 from sympy import Integral, Interval, Rational, S, Sum, exp, log, oo, symbols
 
+from maxent_sym import solve
 from maxent_sym.errors import InputError
 from maxent_sym.model.problem import Problem
 from maxent_sym.symbolic.derivation import derive
@@ -135,3 +136,21 @@ def test_bad_input_is_named():
         derive(DIE, prior=True)
     with pytest.raises(InputError, match="log"):
         _ = derive(Problem([0, 1, 2], {log(x): 0})).dual
+
+
+@pytest.mark.parametrize(
+    "problem",
+    [Problem(range(1, 7), moments=[7]), Problem(range(1, 7), moments=[3.5, 12.3]), Problem(S.Reals, moments=[1, 0.5])],
+)
+def test_infeasible_targets_are_not_taken_for_feasible(problem):
+    derivation = derive(problem)
+    assert derivation.prove().conditions
+    for words in str(derivation.prove()), derivation.text():
+        assert "does not show that any distribution meets these targets" in " ".join(words.split())
+
+
+def test_a_certified_solution_discharges_the_interior_condition():
+    problem = Problem(range(1, 7), {x: 3, log(x): 1})
+    derivation, solution = derive(problem), solve(problem, digits=10)
+    assert derivation.prove().conditions and not derivation.prove(solution).conditions
+    assert "No condition remains." in " ".join(derivation.text(solution).split())
