@@ -63,7 +63,8 @@ def rounding(value: Any) -> Rational:
 
 def without_floats(expression: Any) -> Any:
     """The expression with each SymPy float replaced by the decimal that it prints as."""
-    return expression.xreplace({atom: exact(atom) for atom in expression.atoms(sympy.Float)})
+    floats = expression.atoms(sympy.Float)
+    return expression.xreplace({atom: exact(atom) for atom in floats}) if floats else expression
 
 
 def rational(number: Rational) -> fmpq:

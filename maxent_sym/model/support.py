@@ -111,12 +111,12 @@ def describe(support: Support) -> str:
 
 
 def _from_set(given: sympy.Set) -> Support:
+    if isinstance(given, Interval):
+        return Interval(-oo, oo) if given is S.Reals else given
     if given is S.Integers or given == Range(-oo, oo):
         return S.Integers
     if given in (S.Naturals, S.Naturals0):
         return Range(given.inf, oo)
-    if isinstance(given, Interval):
-        return Interval(given.start, given.end, given.left_open, given.right_open)
     if isinstance(given, Range) and not given.free_symbols:
         if given.size.is_finite:
             return _from_points(range(*map(int, given.args)))

@@ -148,7 +148,7 @@ def estimate(floats: FloatGrid, coefficients: Floats, repeats: int = 2) -> Estim
     p, sums = weigh(grid, exponents)
     p /= sums.total
     means, second = grid.features.sums(p, 2)
-    hessian = second - np.outer(means, means)
+    hessian = second - means[:, None] * means
     try:
         factor = np.linalg.inv(np.linalg.cholesky(hessian))
     except np.linalg.LinAlgError:

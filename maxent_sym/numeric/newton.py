@@ -75,9 +75,9 @@ def system(grid: Grid, formulation: Formulation, targets: Array, active: Any = s
 
 
 def weigh(grid: Grid, exponents: Array) -> tuple[Array, Sums]:
-    shift = exponents.max()
+    shift = np.maximum.reduce(exponents)
     weights = grid.arithmetic.exp(exponents - shift)
-    return weights, Sums(shift, weights.sum())
+    return weights, Sums(shift, np.add.reduce(weights))
 
 
 def exponents_at(grid: Grid, coefficients: Array) -> Array:
@@ -103,7 +103,7 @@ def newton(system: System, start: Array, tolerance: Any, max_steps: int, signs: 
         if direction is None or noisy_steps > 3:
             break
         size = abs(direction.step).sum() * grid.reach
-        _log.info("Newton step %d, of size %.1e", count, float(size))
+        _log.info("Newton step %d, of size %.1e", count, size)
         longest, blocked = _room(system, point.unknowns, direction.step, signs)
         if size <= tolerance and not longest < 1 and not direction.is_noisy:
             return Descent(Stop.CONVERGED, system.coefficients(point.unknowns + direction.step), size, count)
@@ -202,8 +202,9 @@ def _line_search(
     change = system.grid.features.combine(system.coefficients(direction.step))
 
     def move(length: Any) -> _Point:
-        exponents = point.exponents + length * change
-        return _Point(point.unknowns + length * direction.step, exponents, *weigh(system.grid, exponents))
+        step, moved = (direction.step, change) if length == 1 else (length * direction.step, length * change)
+        exponents = point.exponents + moved
+        return _Point(point.unknowns + step, exponents, *weigh(system.grid, exponents))
 
     def merit(at: _Point) -> Any:
         if system.equations.potential is not None:

@@ -14,7 +14,7 @@ import numpy as np
 import sympy
 from sympy import Expr, Sum
 
-from maxent_sym.symbolic.formulations import derivative, f, formulations, i, k, l, lam, lam0, mu
+from maxent_sym.symbolic.formulations import derivative, f, formulations, i, j, k, l, lam, lam0, mu
 
 Array = Any
 """A NumPy array of floats, or of mpmath's or FLINT's numbers."""
@@ -59,7 +59,7 @@ def equations(formulation: Formulation, exp: Callable[..., Any], log: Callable[.
     general = formulations()
 
     def formula(expression: Expr) -> Formula:
-        return _bind(_lambdified(expression), exp, log, mass_leads=formulation == Formulation.PRIMAL)
+        return _bind(expression, exp, log, mass_leads=formulation == Formulation.PRIMAL)
 
     if formulation == Formulation.DUAL:
         return Equations(formula(general.dual_gradient), formula(general.dual_hessian), formula(general.dual), False)
@@ -84,15 +84,18 @@ def equations(formulation: Formulation, exp: Callable[..., Any], log: Callable[.
 
 @cache
 def log_partition(exp: Callable[..., Any], log: Callable[..., Any]) -> Formula:
-    return _bind(_lambdified(sympy.log(formulations().partition_function)), exp, log, mass_leads=False)
+    return _bind(sympy.log(formulations().partition_function), exp, log, mass_leads=False)
 
 
-def _bind(compiled: Callable[..., Any], exp: Any, log: Any, *, mass_leads: bool) -> Formula:
+def _bind(expression: Expr, exp: Any, log: Any, *, mass_leads: bool) -> Formula:
+    compiled, uses_multipliers = _lambdified(expression), expression.has(mu[j])
+
     def formula(sums: Sums, unknowns: Array, targets: Array) -> Any:
         mass_multiplier, multipliers = (unknowns[0], unknowns[1:]) if mass_leads else (None, unknowns)
         shift, total, first, second = sums
         column = None if first is None else first[:, None]
-        return compiled(exp, log, shift, total, first, column, second, mass_multiplier, multipliers @ targets, targets)
+        lambda_mu = multipliers @ targets if uses_multipliers else None
+        return compiled(exp, log, shift, total, first, column, second, mass_multiplier, lambda_mu, targets)
 
     return formula
 
