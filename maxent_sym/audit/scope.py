@@ -106,10 +106,11 @@ class Scope:
             if not end.is_infinite
         ]
         stems = {name.partition("_")[0] for name in self._unknown(link)}
+        needed = self._closure(sympy.Tuple(link, *self.hypotheses, *bounds))
         return {
             "formula": link,
             "hypotheses": (*self.hypotheses, *bounds),
-            "definitions": tuple(self.vocabulary.definitions.items()),
+            "definitions": tuple(each for each in self.vocabulary.definitions.items() if name_of(each[0]) in needed),
             "remarks": tuple(self._remarks(link)),
             "is_complete": self.is_complete and stems.isdisjoint(self.doubtful),
         }
@@ -132,9 +133,10 @@ class Scope:
             yield f"{name} also stands outside its sum. A sum ends at the next + or -."
         if unknown := sorted(name for name in self._unknown(link) if name[0].isupper() or "_" in name):
             yield f"Neither declared nor defined, so free to take any value: {', '.join(unknown)}."
-        constrained = self._closure(sympy.Tuple(link.rhs, *self.hypotheses, *self.vocabulary.definitions))
-        if link.rel_op == "==" and _is_pattern(link.lhs) and name_of(link.lhs) not in constrained:
-            yield f"If this line defines {name_of(link.lhs)}, mark it with 'define'."
+        if link.rel_op == "==" and _is_pattern(link.lhs):
+            constrained = self._closure(sympy.Tuple(link.rhs, *self.hypotheses, *self.vocabulary.definitions))
+            if name_of(link.lhs) not in constrained:
+                yield f"If this line defines {name_of(link.lhs)}, mark it with 'define'."
 
     def _free_indices(self, formula: Basic) -> set[Symbol]:
         """The free indices that the author has not declared as other integers."""
@@ -147,9 +149,10 @@ class Scope:
         names, pending = set(), _names(formula)
         while pending:
             names.add(name := pending.pop())
-            if definition := self.vocabulary.definition_of(name):
-                formal = {arg.name for arg in definition[0].args if isinstance(arg, Symbol)}
-                pending |= _names(definition[1]) - formal - names
+            for left, right in self.vocabulary.definitions.items():
+                if name_of(left) == name:
+                    formal = {arg.name for arg in left.args if isinstance(arg, Symbol)}
+                    pending |= _names(right) - formal - names
         return names
 
     def _unknown(self, formula: Basic) -> set[str]:

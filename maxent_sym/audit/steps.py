@@ -24,7 +24,7 @@ class Kind(StrEnum):
 class Step:
     """`formula` is the statement as it was understood. `text` is prose, or the reason that it was not read.
 
-    A claim has the `hypotheses` and `definitions` in force at its line, and `remarks` on how it was read.
+    A claim has the `hypotheses` in force at its line, the `definitions` that it needs, and `remarks` on its reading.
     `is_complete` is false if something that it may rest on was not read.
     """
 

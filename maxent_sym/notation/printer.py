@@ -364,6 +364,7 @@ class _Printer(LatexPrinter):
 
 def _needs_gap(before: str, piece: str) -> bool:
     """A thin space keeps words apart, and a bracket from a name or a logarithm that is not applied to it."""
-    if piece.startswith(("(", r"\left(")) and (before[-1].isalpha() or r"\ln" in before):
+    is_scripted = piece[0] != "(" and before[-2:-1] in ("_", "^")
+    if piece.startswith(("(", r"\left(")) and ((before[-1].isalpha() and not is_scripted) or r"\ln" in before):
         return True
     return piece.startswith((r"\mathit", "{")) or bool(re.search(r"\\(mathit|sqrt)\{[^{}]*\}$", before))

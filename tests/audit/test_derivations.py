@@ -161,3 +161,8 @@ def test_users_text_stays_text():
 @pytest.mark.skipif(not shutil.which("pdflatex"), reason="needs pdflatex")
 def test_the_latex_report_compiles():
     assert render(check_text(AWKWARD, name="a_b.txt", seconds=2), ".pdf").startswith(b"%PDF")
+
+
+def test_a_claim_carries_only_the_definitions_that_it_needs():
+    *_, claim = read_steps("A = t + 1\nB = 2*A\nC = t^2\nD = t^3\nassume D > 0\nB - 2 = 2*t", "text")
+    assert [str(name) for name, _ in claim.definitions] == ["A", "B", "D"]

@@ -12,7 +12,7 @@ from sympy.core.function import AppliedUndef
 from maxent_sym.errors import InputError
 from maxent_sym.model.operations import FUNCTIONS
 from maxent_sym.notation.reader import brackets, subscripts
-from maxent_sym.notation.reader.syntax import Item, row_of
+from maxent_sym.notation.reader.syntax import Group, Item, row_of
 
 if TYPE_CHECKING:
     from maxent_sym.notation.reader.formula import Reader
@@ -54,13 +54,18 @@ def read(reader: "Reader", item: Item, following: Item | None) -> tuple[Expr, It
         and name != "e"
     ):
         raise InputError("this T may mark a transpose. Write components, or if it is a number, declare it")
-    if len(indices) > 1 and item.above and reader.value(item.above) == -1:
+    if len(indices) > 1 and _is_minus_one(item.above):
         raise InputError(rf"this may be an entry of the inverse of {name}. If it is not, write \frac")
     if name != "e" and _may_be_label(reader, name, row_of(item.above)):
         raise InputError(
             f"this superscript on {name} may be a label. Make it a subscript, or if it is a power, bracket {name}"
         )
     return _value(reader, item, name, indices), item
+
+
+def _is_minus_one(script: Group | None) -> bool:
+    terms = [term for chain in script or () for side in chain.sides for term in side]
+    return [(term.is_negative, [item.value for item in term.items]) for term in terms] == [(True, ["1"])]
 
 
 def _may_be_label(reader: "Reader", name: str, above: list[Item]) -> bool:
