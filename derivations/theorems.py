@@ -55,9 +55,7 @@ def _likelihood() -> Iterator[Block]:
         definitions = [each for result in verdict.results for each in result.definitions]
         names = ("Omega", "p", "D", "nu", "ell", "Z", "ell_theta")
         used = [each for each in definitions if getattr(each.lhs, "base", each.lhs).name in names]
-        result = replace(
-            last, title="Likelihood", statement=statement, chains=tuple(chains), definitions=tuple(used)
-        )
+        result = replace(last, title="Likelihood", statement=statement, chains=tuple(chains), definitions=tuple(used))
         result = replace(result, lemmas=lemmas_of(chain.theorem for chain in chains))
         yield Heading(title)
         yield Paragraph(say("Let {} be a prior, and {} the target for the observable {}.", "q", mu[k], "f_k"))

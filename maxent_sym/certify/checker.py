@@ -12,9 +12,10 @@ from maxent_sym.certify.infinite.setting import Setting, setting
 from maxent_sym.certify.infinite.witness import as_polynomial, is_nonnegative, is_zero, whole_zeros
 from maxent_sym.certify.signs import sign
 from maxent_sym.certify.witness import Combination, Face
+from maxent_sym.model.constraint import Constraint
 from maxent_sym.model.evaluation import ball
 from maxent_sym.model.precision import precision
-from maxent_sym.model.problem import Constraint, Problem
+from maxent_sym.model.problem import Problem
 from maxent_sym.model.support import as_support
 
 

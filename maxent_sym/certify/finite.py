@@ -13,9 +13,10 @@ from maxent_sym.certify.signs import sign
 from maxent_sym.certify.tables import basis_for, log_prior, table_for, target_box
 from maxent_sym.certify.witness import Combination, Face, signs
 from maxent_sym.model.balls import midpoint
+from maxent_sym.model.constraint import Constraint
 from maxent_sym.model.numbers import from_rational
 from maxent_sym.model.precision import precision
-from maxent_sym.model.problem import Constraint, Problem
+from maxent_sym.model.problem import Problem
 
 
 def enclose(face: Face, proposal: Proposal, basis: Basis | None = None) -> Enclosure | None:

@@ -18,10 +18,11 @@ from sympy import Expr
 from maxent_sym.certify.signs import sign, vanishes
 from maxent_sym.model.balls import objects
 from maxent_sym.model.column import Column
+from maxent_sym.model.constraint import Constraint
 from maxent_sym.model.evaluation import ball
 from maxent_sym.model.numbers import rational
 from maxent_sym.model.precision import precision
-from maxent_sym.model.problem import Constraint, Problem
+from maxent_sym.model.problem import Problem
 from maxent_sym.model.tabulation import positive_points, tabulate, value_at
 
 

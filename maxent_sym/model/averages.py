@@ -12,13 +12,14 @@ from flint import arb, fmpq
 from sympy import Expr, Rational, S
 
 from maxent_sym.errors import InputError
+from maxent_sym.model.arguments import MAX_ORDER
 from maxent_sym.model.balls import log2, midpoint, objects
 from maxent_sym.model.column import Column
 from maxent_sym.model.evaluation import Scalar, evaluate
 from maxent_sym.model.numbers import from_rational
 from maxent_sym.model.observations import Exact, to_sympy
 from maxent_sym.model.precision import bits_for, precision
-from maxent_sym.model.problem import MAX_ORDER, Problem
+from maxent_sym.model.problem import Problem
 from maxent_sym.model.support import Points
 from maxent_sym.model.tabulation import check_magnitude, tabulate, value_at
 from maxent_sym.model.text import quoted

@@ -11,11 +11,12 @@ from sympy import Expr, Symbol
 
 from maxent_sym.errors import InputError
 from maxent_sym.model.column import Column
+from maxent_sym.model.constraint import Constraint, Observable
 from maxent_sym.model.expression import NAME
 from maxent_sym.model.fields import Field
 from maxent_sym.model.numbers import exact
 from maxent_sym.model.operations import CONSTANTS
-from maxent_sym.model.problem import MAX_CONSTRAINTS, MAX_TABLE, Constraint, Observable, Problem
+from maxent_sym.model.problem import MAX_CONSTRAINTS, MAX_TABLE, Problem
 from maxent_sym.model.spelling import spell, spell_column
 from maxent_sym.model.support import MAX_POINTS, Points, Support, as_support, checked
 

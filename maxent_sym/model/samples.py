@@ -14,7 +14,9 @@ import sympy
 from sympy import Interval, ProductSet
 
 from maxent_sym.errors import InputError
+from maxent_sym.model.arguments import MAX_ORDER
 from maxent_sym.model.averages import Average, averages
+from maxent_sym.model.constraint import show
 from maxent_sym.model.delimited import is_number
 from maxent_sym.model.empirical import Empirical
 from maxent_sym.model.expression import NAME
@@ -27,7 +29,7 @@ from maxent_sym.model.observations import (
     to_sympy,
 )
 from maxent_sym.model.observations import positions as positions_in
-from maxent_sym.model.problem import MAX_CONSTRAINTS, MAX_ORDER, Problem, show
+from maxent_sym.model.problem import MAX_CONSTRAINTS, Problem
 from maxent_sym.model.support import (
     MAX_BOX_DIMENSION,
     MAX_POINTS,

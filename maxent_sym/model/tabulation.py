@@ -14,9 +14,10 @@ from sympy import Expr, Symbol
 from maxent_sym.errors import InputError
 from maxent_sym.model.balls import log2
 from maxent_sym.model.column import Column
+from maxent_sym.model.constraint import Observable
 from maxent_sym.model.evaluation import Scalar, ball, balls, evaluate
 from maxent_sym.model.precision import precision
-from maxent_sym.model.problem import Observable, Problem
+from maxent_sym.model.problem import Problem
 from maxent_sym.model.text import quoted
 
 Floats = NDArray[np.float64]

@@ -24,10 +24,11 @@ from maxent_sym.certify.infinite.setting import Setting, setting
 from maxent_sym.certify.signs import sign
 from maxent_sym.certify.witness import Combination
 from maxent_sym.errors import UndecidedError
+from maxent_sym.model.constraint import Constraint
 from maxent_sym.model.evaluation import ball
 from maxent_sym.model.numbers import from_rational
 from maxent_sym.model.precision import precision
-from maxent_sym.model.problem import Constraint, Problem
+from maxent_sym.model.problem import Problem
 from maxent_sym.numeric.density import Unconfined, approach, grid_for
 from maxent_sym.numeric.refine import Candidate, Route, refine
 from maxent_sym.solution.certified import multipliers_of

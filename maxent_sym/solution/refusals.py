@@ -15,10 +15,11 @@ from maxent_sym.certify.signs import sign
 from maxent_sym.certify.witness import Combination
 from maxent_sym.errors import InfeasibleError, MaxEntError, NoMaximizerError, UndecidedError
 from maxent_sym.model.balls import to_mpf
+from maxent_sym.model.constraint import Constraint, show
 from maxent_sym.model.evaluation import ball
 from maxent_sym.model.numbers import rational
 from maxent_sym.model.precision import precision
-from maxent_sym.model.problem import Constraint, Problem, show
+from maxent_sym.model.problem import Problem
 from maxent_sym.model.support import describe
 from maxent_sym.model.text import printable
 from maxent_sym.solution.report import decimal

@@ -7,7 +7,7 @@ import mpmath
 from mpmath.libmp import to_str
 from sympy import ProductSet
 
-from maxent_sym.model.problem import show
+from maxent_sym.model.constraint import show
 from maxent_sym.model.support import describe
 from maxent_sym.model.text import plain
 from maxent_sym.solution.accuracy import MAX_PROVED_EXTRA

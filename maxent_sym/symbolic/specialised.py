@@ -8,7 +8,8 @@ import sympy
 from sympy import Eq, Expr, Function, Indexed, IndexedBase, Integral, Piecewise, S, Sum, Symbol, oo
 
 from maxent_sym.model.column import Column
-from maxent_sym.model.problem import Constraint, Observable, Problem
+from maxent_sym.model.constraint import Constraint, Observable
+from maxent_sym.model.problem import Problem
 from maxent_sym.model.support import Points
 from maxent_sym.model.tabulation import approximate, positive_points
 from maxent_sym.symbolic import formulations as general

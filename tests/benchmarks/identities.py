@@ -15,9 +15,7 @@ def main() -> None:
         for identity in identities:
             for verdicts, claim in (true, identity.true), (false, identity.false):
                 start = time.process_time()
-                verdicts.append(
-                    check(claim, hypotheses=identity.hypotheses, definitions=identity.definitions)
-                )
+                verdicts.append(check(claim, hypotheses=identity.hypotheses, definitions=identity.definitions))
                 times.append(time.process_time() - start)
         proved, refuted = sum(map(bool, true)), sum(verdict.status == "refuted" for verdict in false)
         wrong = sum(map(bool, false)) + sum(verdict.status == "refuted" for verdict in true)

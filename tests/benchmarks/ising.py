@@ -105,9 +105,7 @@ def walsh_newton(n, fast):
         while True:
             averages = transform(p)
             means = averages[sets]
-            step = cho_solve(
-                cho_factor(averages[sets[:, None] ^ sets] - np.outer(means, means)), target - means
-            )
+            step = cho_solve(cho_factor(averages[sets[:, None] ^ sets] - np.outer(means, means)), target - means)
             if np.abs(step).max() < 1e-5:
                 return theta + step
             while (trial := dual(theta + step))[0] > value:
@@ -159,18 +157,14 @@ def reach(n):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--quick", action="store_true", help="leave out SciPy at 20 spins, which needs 4 GB")
-    parser.add_argument(
-        "--reach", type=int, nargs="*", default=[30], help="spins to fit exactly, in rising order"
-    )
+    parser.add_argument("--reach", type=int, nargs="*", default=[30], help="spins to fit exactly, in rising order")
     options = parser.parse_args()
     with threadpool_limits(1):
         for n in options.reach:
             reach(n)
         for n in 9, 12:
             compare_exact(n, "SciPy trust-exact", scipy_dual(n, "trust-exact"))
-        compare_exact(
-            20, "Newton with a Walsh-Hadamard transform by butterflies", walsh_newton(20, fast=False)
-        )
+        compare_exact(20, "Newton with a Walsh-Hadamard transform by butterflies", walsh_newton(20, fast=False))
         compare_exact(20, "Newton with that transform by matrix products", walsh_newton(20, fast=True))
         if not options.quick:
             compare_exact(20, "SciPy L-BFGS-B", scipy_dual(20, "L-BFGS-B"))

@@ -45,9 +45,7 @@ def test_the_derivation_is_never_overwritten(tmp_path):
     assert file.read_text() == "$$1 = 1$$"
 
 
-@pytest.mark.parametrize(
-    "arguments", [["missing.tex"], [SLIP, "--seconds", "0"], [SLIP, "-o", "report.docx"]]
-)
+@pytest.mark.parametrize("arguments", [["missing.tex"], [SLIP, "--seconds", "0"], [SLIP, "-o", "report.docx"]])
 def test_bad_arguments(arguments):
     result = run(*arguments, "--json")
     assert result.exit_code == 2 and json.loads(result.stdout)["error"] == "InputError"

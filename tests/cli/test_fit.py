@@ -29,9 +29,7 @@ def test_weighted_counts_as_json_and_files(tmp_path):
     data = tmp_path / "counts.csv"
     data.write_text("k;n\n0;1,5\n2;\n8;0,5\n")
     files = ["-o", tmp_path / "fit.json", "--plot", tmp_path / "fit.pdf"]
-    result = fit(
-        data, "--weights", "n", "--order", 1, "--support", "Naturals0", "--digits", 20, "--json", *files
-    )
+    result = fit(data, "--weights", "n", "--order", 1, "--support", "Naturals0", "--digits", 20, "--json", *files)
     record = json.loads(result.stdout)
     assert (record["rows"], record["missing"], record["support"]) == (2, 1, "{0, 1, 2, ...}")
     assert record["certified"]
@@ -81,13 +79,9 @@ def test_a_mathematical_no_still_names_the_support():
 
 @pytest.mark.skipif(not REAL_DATA.is_dir(), reason="The real data sets are not beside the repository.")
 @pytest.mark.parametrize("order", [2, 7, 12])
-@pytest.mark.parametrize(
-    ("file", "column"), [("engel_income.csv", "income"), ("old_faithful_1985.csv", "duration")]
-)
+@pytest.mark.parametrize(("file", "column"), [("engel_income.csv", "income"), ("old_faithful_1985.csv", "duration")])
 def test_real_data_keep_their_moments(file, column, order):
     values = np.genfromtxt(REAL_DATA / file, delimiter=",", names=True)[column]
     law = solve(Problem.from_samples(REAL_DATA / file, order, column=column)).distribution
     orders = range(1, order + 1)
-    np.testing.assert_allclose(
-        [law.moment(k) for k in orders], [np.mean(values**k) for k in orders], rtol=1e-8
-    )
+    np.testing.assert_allclose([law.moment(k) for k in orders], [np.mean(values**k) for k in orders], rtol=1e-8)

@@ -7,7 +7,8 @@ import sympy
 from sympy import Basic, Expr, S
 
 from maxent_sym.model.column import Column
-from maxent_sym.model.problem import Constraint, Problem, show
+from maxent_sym.model.constraint import Constraint, show
+from maxent_sym.model.problem import Problem
 from maxent_sym.model.support import Points, Support
 from maxent_sym.notation.printer import bracket, to_latex
 from maxent_sym.notation.typeset.breaking import breakable

@@ -10,9 +10,10 @@ from maxent_sym.certify.basis import column
 from maxent_sym.certify.box.terms import Span
 from maxent_sym.certify.finite import with_constraints
 from maxent_sym.errors import UndecidedError
+from maxent_sym.model.constraint import Constraint
 from maxent_sym.model.evaluation import ball
 from maxent_sym.model.precision import precision
-from maxent_sym.model.problem import Constraint, Problem
+from maxent_sym.model.problem import Problem
 from maxent_sym.model.support import as_support
 from maxent_sym.model.tabulation import tabulate
 from maxent_sym.model.text import quoted

@@ -9,9 +9,9 @@ from flint import arb, arb_poly, fmpq
 from maxent_sym.certify.enclosure import exact_multipliers
 from maxent_sym.model.balls import from_mpf, objects
 from maxent_sym.model.column import Column
+from maxent_sym.model.constraint import Observable
 from maxent_sym.model.evaluation import evaluate
 from maxent_sym.model.precision import bits_for, precision
-from maxent_sym.model.problem import Observable
 from maxent_sym.model.tabulation import Floats, tabulate
 from maxent_sym.solution.solution import Solution
 
