@@ -40,7 +40,7 @@ def _solve_floats(matrix: Array, vector: Array) -> Array | None:
         solution = np.linalg.solve(matrix, vector)
     except np.linalg.LinAlgError:
         return None
-    return solution if math.isfinite(solution.sum()) else None
+    return solution if math.isfinite(np.add.reduce(solution)) else None
 
 
 def _solve_balls(matrix: Array, vector: Array) -> Array | None:

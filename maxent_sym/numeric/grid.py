@@ -59,7 +59,7 @@ class ChebyshevMatrix(Matrix):
     @classmethod
     def at(cls, arithmetic: Arithmetic, t: Array, order: int) -> "ChebyshevMatrix":
         rows = np.empty((order, len(t)), dtype=t.dtype)
-        rows[0], twice = t, 2 * t
+        rows[0], twice = t, t + t
         for k in range(1, order):
             np.multiply(twice, rows[k - 1], out=rows[k])
             rows[k] -= rows[k - 2] if k > 1 else 1
@@ -70,7 +70,7 @@ class ChebyshevMatrix(Matrix):
         if order < 2:
             return first, None
         sums = np.empty(2 * size + 1, dtype=first.dtype)
-        sums[0], sums[1 : size + 1] = weights.sum(), first
+        sums[0], sums[1 : size + 1] = np.add.reduce(weights), first
         sums[size + 1 :] = 2 * self.arithmetic.dot(self.rows, weights * self.rows[-1]) - sums[size - 1 :: -1]
         return first, products(sums, size)
 

@@ -102,7 +102,7 @@ def newton(system: System, start: Array, tolerance: Any, max_steps: int, signs: 
         noisy_steps = noisy_steps + 1 if direction is None or direction.is_noisy else 0
         if direction is None or noisy_steps > 3:
             break
-        size = abs(direction.step).sum() * grid.reach
+        size = np.add.reduce(abs(direction.step)) * grid.reach
         _log.info("Newton step %d, of size %.1e", count, size)
         longest, blocked = _room(system, point.unknowns, direction.step, signs)
         if size <= tolerance and not longest < 1 and not direction.is_noisy:

@@ -30,7 +30,7 @@ def commands(folder):
         f"check {EXAMPLES}/canonical.tex",
         f"fit {EXAMPLES}/commutes.csv --column minutes --order 8",
         f"fit {folder}/large.csv --order 8",
-        f"fit {EXAMPLES}/ballots.csv --ising --columns A:F --plot ballots.png -o ballots.json",
+        f"fit {EXAMPLES}/ballots.csv --ising --columns A:F --plot {folder}/b.png -o {folder}/b.json",
     ]:
         call = [sys.executable, "-m", "maxent_sym", *line.split()]
         seconds, _ = best_time(lambda call=call: subprocess.run(call, capture_output=True, check=True), 2)
