@@ -18,5 +18,5 @@ def test_the_sweep_notices_a_wrong_digit(monkeypatch):
         return dataclasses.replace(solution, multipliers=[each * (1 + 1e-7) for each in solution.multipliers])
 
     monkeypatch.setattr(sweep, "solve", spoilt)
-    with pytest.raises(AssertionError, match="an error of"):
+    with pytest.raises(AssertionError, match="a stated bound is broken"):
         sweep.run(1)
