@@ -29,9 +29,9 @@ def fit_ising(
     plot: Path | None = None,
 ) -> None:
     """Fit, print and save. The seed is fixed, so that a command gives the same answer each time."""
-    from maxent_sym.energy import report
     from maxent_sym.energy.ising import Ising
     from maxent_sym.energy.options import Coding, choice
+    from maxent_sym.energy.reporting import report
 
     with reporting_errors(as_json=as_json):
         check_destinations(output, plot)
@@ -59,7 +59,7 @@ def fit_ising(
 
 
 def _content(model: "Ising", coding: str, suffix: str) -> str:
-    from maxent_sym.energy import report
+    from maxent_sym.energy.reporting import report
 
     if suffix == ".json":
         return json.dumps(report.record(model, coding), indent=2) + "\n"

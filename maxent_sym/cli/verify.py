@@ -119,7 +119,7 @@ def _grade(
     digits: float | None,
     as_json: bool,
 ) -> Exit:
-    from maxent_sym.model.answer_file import read_numbers
+    from maxent_sym.model.data.answer_file import read_numbers
     from maxent_sym.model.problem import Problem
     from maxent_sym.solution.grading.grade import grade
     from maxent_sym.solution.references.saving import load

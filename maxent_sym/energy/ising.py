@@ -1,22 +1,21 @@
 """The maximum-entropy law of binary variables with given means and pairwise moments."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, fields
 from enum import StrEnum
 from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from maxent_sym.energy import certified, exact, quadratic
-from maxent_sym.energy.approximate import MomentError, fit_approximately, moment_error
-from maxent_sym.energy.exclusion import Exclusion
-from maxent_sym.energy.law import Law, entropy_of, independent_entropy, parameters, to_binary
-from maxent_sym.energy.local import Copies, check_possible, find_copies
+from maxent_sym.energy.fitting.approximate import MomentError, moment_error
+from maxent_sym.energy.fitting.fit import Fit, fit_targets
+from maxent_sym.energy.fitting.law import entropy_of, independent_entropy
 from maxent_sym.energy.options import Coding, Method, check_listable, choice, generator, whole_number
-from maxent_sym.energy.spins import Labels, SpinData, as_spins, in_order, read_spins
-from maxent_sym.energy.targets import Targets, from_data, from_moments, with_tolerance
-from maxent_sym.energy.witness import Contradiction
+from maxent_sym.energy.reporting.exclusion import Exclusion
+from maxent_sym.energy.spins import quadratic
+from maxent_sym.energy.spins.data import Labels, SpinData, as_spins, in_order, read_spins
+from maxent_sym.energy.spins.targets import from_data, from_moments
 from maxent_sym.errors import InputError
 from maxent_sym.model.files import PathLike
 from maxent_sym.model.text import quoted
@@ -36,6 +35,12 @@ class Parameters(NamedTuple):
     h: np.ndarray
     J: np.ndarray
 
+    @classmethod
+    def of(cls, theta: np.ndarray) -> "Parameters":
+        matrix = quadratic.to_matrix(theta)
+        matrix.flags.writeable = False
+        return cls(matrix[0, 1:], matrix[1:, 1:])
+
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Ising:
@@ -52,14 +57,8 @@ class Ising:
     names: tuple[str, ...]
     labels: tuple[Labels, ...]
     """For each spin, the data's values that were coded as -1 and +1."""
-    method: Method
-    digits: int | None
     _data: SpinData | None
-    _targets: Targets
-    _copies: Copies
-    _law: Law
-    _certified: Any
-    _seed: int
+    _fit: Fit
 
     @classmethod
     def fit(
@@ -82,7 +81,8 @@ class Ising:
         refines that with the random numbers of `rng`.
         """
         spins = read_spins(data, columns, weights)
-        return cls._fitted(spins.names, spins.labels, spins, from_data(spins), tolerance, digits, method, rng)
+        fit = fit_targets(from_data(spins), spins.names, tolerance, digits, method, rng)
+        return cls(spins.names, spins.labels, spins, fit)
 
     @classmethod
     def from_moments(
@@ -109,43 +109,7 @@ class Ising:
         known = tuple(f"x{k + 1}" for k in range(targets.n)) if given is None else tuple(map(str, given))
         if len(set(known)) != targets.n or len(known) != targets.n:
             raise InputError(f"The names are {quoted(known)}. Give {targets.n} different names.")
-        return cls._fitted(known, ((-1, 1),) * targets.n, None, targets, tolerance, digits, method, rng)
-
-    @classmethod
-    def _fitted(
-        cls,
-        names: tuple[str, ...],
-        labels: tuple[Labels, ...],
-        data: SpinData | None,
-        targets: Targets,
-        tolerance: Any,
-        digits: int | None,
-        method: str,
-        rng: Any,
-    ) -> "Ising":
-        targets, asked = with_tolerance(targets, tolerance), choice(Method, method, "method")
-        if digits is not None:
-            digits, targets = whole_number(digits, "digits", 1, 100_000), replace(targets, rounding=0.0)
-        copies, seed = Copies.none(targets.n), 0
-        try:
-            if data is None:
-                check_possible(targets)
-            if targets.slack is None:
-                copies = find_copies(targets)
-            own = targets.of_spins(copies.originals)
-            chosen = _method(asked, own, digits)
-            if chosen == Method.EXACT:
-                law = exact.fit_exactly(own)
-            else:
-                random = generator(rng)
-                law, seed = (
-                    fit_approximately(own, chosen == Method.MONTECARLO, random),
-                    int(random.integers(2**63)),
-                )
-        except Contradiction as found:
-            raise Contradiction(found.witness.among(copies.originals)).error(targets, names) from None
-        proved = None if digits is None else certified.certify(law, own, digits, binary=False)
-        return cls(names, labels, chosen, digits, data, targets, copies, law, proved, seed)
+        return cls(known, ((-1, 1),) * targets.n, None, fit_targets(targets, known, tolerance, digits, method, rng))
 
     @classmethod
     def _derivation(cls) -> Any:
@@ -170,77 +134,77 @@ class Ising:
 
     @cached_property
     def _spin_parameters(self) -> Parameters:
-        return self._parameters(self._law.theta if self._certified is None else self._certified[0], binary=False)
+        return Parameters.of(self._fit.parameters(binary=False))
 
     @cached_property
     def _binary_parameters(self) -> Parameters:
-        if self.digits is None:
-            return self._parameters(to_binary(self._law.theta), binary=True)
-        own = self._targets.of_spins(self._copies.originals)
-        return self._parameters(certified.in_binary(self._law, own, self.digits), binary=True)
+        return Parameters.of(self._fit.parameters(binary=True))
 
-    def _parameters(self, own: np.ndarray, binary: bool) -> Parameters:
-        matrix = quadratic.to_matrix(parameters(self._law, self._copies, own, binary))
-        matrix.flags.writeable = False
-        return Parameters(matrix[0, 1:], matrix[1:, 1:])
+    @property
+    def method(self) -> Method:
+        return self._fit.method
+
+    @property
+    def digits(self) -> int | None:
+        return self._fit.digits
 
     @property
     def status(self) -> Status:
         """On a boundary if a state is proved to be excluded, and interior on evidence that none is."""
-        if self._law.witnesses or len(self._copies.originals) < len(self.names):
+        if self._fit.law.witnesses or len(self._fit.copies.originals) < len(self.names):
             return Status.BOUNDARY
         return Status.INTERIOR if self.settled else Status.UNVERIFIED
 
     @property
     def settled(self) -> bool:
         """Whether there is evidence that no state is excluded beyond those in `excluded`."""
-        return self._law.settled or self.certified
+        return self._fit.law.settled or self.certified
 
     @property
     def approximate(self) -> bool:
-        return self.method != Method.EXACT or self._law.miss is not None
+        return self.method != Method.EXACT or self._fit.law.miss is not None
 
     @property
     def certified(self) -> bool:
-        return self._certified is not None and self._certified[1].certified
+        return self._fit.solution is not None and self._fit.solution.certified
 
     @cached_property
     def excluded(self) -> tuple[Exclusion, ...]:
-        own = (witness.among(self._copies.originals) for witness in self._law.witnesses)
-        return tuple(Exclusion(witness, self.names, self.labels) for witness in (*self._copies.witnesses(), *own))
+        own = (witness.among(self._fit.copies.originals) for witness in self._fit.law.witnesses)
+        return tuple(Exclusion(witness, self.names, self.labels) for witness in (*self._fit.copies.witnesses(), *own))
 
     @property
     def log_partition(self) -> Any:
         """ln Z for spins of -1 and +1. None on a boundary, or if the fit is approximate."""
-        if self.status == Status.BOUNDARY or (self._law.loose.any() and not self.certified):
+        if self.status == Status.BOUNDARY or (self._fit.law.loose.any() and not self.certified):
             return None
-        return self._law.log_partition if self._certified is None else self._certified[1].log_partition
+        return self._fit.law.log_partition if self._fit.solution is None else self._fit.solution.log_partition
 
     @property
     def entropy(self) -> Any:
         """In nats. None if the fit is approximate."""
-        return self._law.entropy if self._certified is None else self._certified[1].entropy
+        return self._fit.law.entropy if self._fit.solution is None else self._fit.solution.entropy
 
     @property
     def multi_information_share(self) -> float | None:
         """`(S_independent - S_model) / (S_independent - S_data)`, with plain frequencies in `S_data`."""
-        if self._targets.shares is None or self._law.entropy is None:
+        if self._fit.targets.shares is None or self._fit.law.entropy is None:
             return None
-        independent = independent_entropy(self._targets.means[1 : len(self.names) + 1])
-        whole = independent - entropy_of(self._targets.shares)
-        return (independent - self._law.entropy) / whole if whole > 1e-12 else None
+        independent = independent_entropy(self._fit.targets.means[1 : len(self.names) + 1])
+        whole = independent - entropy_of(self._fit.targets.shares)
+        return (independent - self._fit.law.entropy) / whole if whole > 1e-12 else None
 
     @property
     def error(self) -> float | None:
         """The estimated error of the finite `h` and `J` in floats. None if the fit is approximate."""
-        return self._law.error
+        return self._fit.law.error
 
     @cached_property
     def moment_error(self) -> MomentError | None:
         """How well an approximate fit meets its targets. Past the exact limit, Monte Carlo measures it on first use."""
         if not self.approximate:
             return None
-        return moment_error(self._law, self._targets.of_spins(self._copies.originals), generator(self._seed))
+        return moment_error(self._fit.law, self._fit.own_targets, generator(self._fit.seed))
 
     @property
     def rows(self) -> int | None:
@@ -262,56 +226,27 @@ class Ising:
     def probabilities(self) -> np.ndarray:
         """Of each of `states`, in floats."""
         check_listable(len(self.names), "probability(states)")
-        return self._probability(quadratic.cube(len(self.names)))
+        return self._fit.probabilities(quadratic.cube(len(self.names)))
 
     def probability(self, states: Any) -> Any:
         """Of one state or of each row, given as -1 and +1, as 0 and 1, or in the data's own values."""
         spins = as_spins(in_order(states, self.names), self.labels)
-        return self._probability(spins.reshape(-1, len(self.names))).reshape(spins.shape[:-1])[()]
-
-    def _probability(self, spins: np.ndarray) -> np.ndarray:
-        if self._law.log_partition is None:
-            raise InputError(f"A fit by {self.method} does not know Z, so it has no probabilities. Use sample.")
-        own = spins[:, self._copies.originals]
-        allowed = np.flatnonzero((self._copies.expand(own) == spins).all(axis=1))
-        for witness in self._law.witnesses:
-            allowed = allowed[witness.allows(own[allowed])]
-        p = np.zeros(len(spins))
-        p[allowed] = np.exp(quadratic.values(self._law.theta, own[allowed]) - self._law.log_partition)
-        return p
+        return self._fit.probabilities(spins.reshape(-1, len(self.names))).reshape(spins.shape[:-1])[()]
 
     def sample(self, size: int, *, rng: Any = None, coding: str = "spin") -> np.ndarray:
         """`size` rows. They are exact and independent, or from Gibbs chains if the fit is approximate."""
         count = whole_number(size, "size", 0, _MAX_SAMPLED_CELLS // len(self.names))
         binary = choice(Coding, coding, "coding") == Coding.BINARY
-        spins = self._copies.expand(self._law.sampler.sample(self._law.theta, count, generator(rng)))
+        spins = self._fit.copies.expand(self._fit.law.sampler.sample(self._fit.law.theta, count, generator(rng)))
         return (spins > 0 if binary else spins).astype(int)
 
     def plot(self, path: PathLike | None = None, *, coding: str = "spin", rng: Any = 0) -> Any:
         """Draw the couplings, and the model against the data on statistics that were not fitted."""
-        from maxent_sym.energy.figure import plot
+        from maxent_sym.energy.reporting.figure import plot
 
         return plot(self, path, coding, rng)
 
     def __repr__(self) -> str:
-        from maxent_sym.energy.report import text
+        from maxent_sym.energy.reporting.report import text
 
         return text(self)
-
-
-def _method(asked: Method, targets: Targets, digits: int | None) -> Method:
-    n = targets.n
-    beyond = Method.MONTECARLO if targets.patterns is None else Method.PSEUDOLIKELIHOOD
-    if digits is not None and (n > certified.MAX_SPINS or asked not in (Method.AUTO, Method.EXACT)):
-        raise InputError(
-            f"Digits are certified for exact fits of up to {certified.MAX_SPINS} spins, "
-            f"and this is a fit of {n} by "
-            f'the method "{asked}". Leave out digits, or choose fewer columns.'
-        )
-    if asked == Method.EXACT and n > exact.MAX_SPINS:
-        raise InputError(f'An exact fit takes at most {exact.MAX_SPINS} spins, not {n}. Use the method "{beyond}".')
-    if asked == Method.PSEUDOLIKELIHOOD and targets.patterns is None:
-        raise InputError('Pseudo-likelihood needs the data. With moments alone, use the method "montecarlo".')
-    if asked != Method.AUTO and n:
-        return asked
-    return Method.EXACT if n <= exact.MAX_SPINS else beyond

@@ -11,11 +11,11 @@ import sympy
 from sympy import Expr, Indexed, Symbol
 from sympy.core.function import AppliedUndef
 
-from maxent_sym.energy.domain import FAR, GAUSS_POINTS, Domain, Nodes
-from maxent_sym.energy.fitted import EnergyFit
-from maxent_sym.energy.likelihood import Energy, normalised
 from maxent_sym.energy.options import generator, whole_number
-from maxent_sym.energy.training import Trained, train, train_linear
+from maxent_sym.energy.training.domain import FAR, GAUSS_POINTS, Domain, Nodes
+from maxent_sym.energy.training.fitted import EnergyFit
+from maxent_sym.energy.training.likelihood import Energy, normalised
+from maxent_sym.energy.training.optimisers import Trained, train, train_linear
 from maxent_sym.errors import InputError, UndecidedError
 from maxent_sym.model.expression import NAME, parse
 from maxent_sym.model.numbers import exact

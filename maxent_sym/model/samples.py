@@ -15,12 +15,10 @@ from sympy import Interval, ProductSet
 
 from maxent_sym.errors import InputError
 from maxent_sym.model.arguments import MAX_ORDER
-from maxent_sym.model.averages import Average, averages
 from maxent_sym.model.constraint import show
-from maxent_sym.model.delimited import is_number
-from maxent_sym.model.empirical import Empirical
-from maxent_sym.model.expression import NAME
-from maxent_sym.model.observations import (
+from maxent_sym.model.data.averages import Average, averages
+from maxent_sym.model.data.delimited import is_number
+from maxent_sym.model.data.observations import (
     Coordinate,
     Observations,
     check_inside,
@@ -28,7 +26,10 @@ from maxent_sym.model.observations import (
     observe,
     to_sympy,
 )
-from maxent_sym.model.observations import positions as positions_in
+from maxent_sym.model.data.observations import positions as positions_in
+from maxent_sym.model.data.table import Table, read_table
+from maxent_sym.model.empirical import Empirical
+from maxent_sym.model.expression import NAME
 from maxent_sym.model.problem import MAX_CONSTRAINTS, Problem
 from maxent_sym.model.support import (
     MAX_BOX_DIMENSION,
@@ -39,7 +40,6 @@ from maxent_sym.model.support import (
     describe,
     dimension,
 )
-from maxent_sym.model.table import Table, read_table
 from maxent_sym.model.text import quoted
 
 ROUNDED_DIGITS = 120

@@ -15,7 +15,7 @@ from sklearn.linear_model import LogisticRegression
 from threadpoolctl import threadpool_limits
 
 from maxent_sym import Ising
-from maxent_sym.energy.gibbs import Gibbs
+from maxent_sym.energy.sums.gibbs import Gibbs
 from tests.energy import reference
 
 ROWS = 20_000

@@ -7,10 +7,10 @@ import sympy
 from scipy.linalg import null_space
 
 from maxent_sym import InfeasibleError, InputError, Ising
-from maxent_sym.energy import face
-from maxent_sym.energy.listed import Listed
-from maxent_sym.energy.split import Split
-from maxent_sym.energy.witness import square
+from maxent_sym.energy.fitting import face
+from maxent_sym.energy.spins.witness import square
+from maxent_sym.energy.sums.listed import Listed
+from maxent_sym.energy.sums.split import Split
 from tests.energy import reference
 
 

@@ -3,10 +3,10 @@ import pytest
 from scipy.special import logsumexp
 from scipy.stats import chisquare
 
-from maxent_sym.energy import quadratic
-from maxent_sym.energy.listed import Listed, WholeCube, allowed_states
-from maxent_sym.energy.split import Split
-from maxent_sym.energy.witness import Witness
+from maxent_sym.energy.spins import quadratic
+from maxent_sym.energy.spins.witness import Witness
+from maxent_sym.energy.sums.listed import Listed, WholeCube, allowed_states
+from maxent_sym.energy.sums.split import Split
 from tests.energy import reference
 
 

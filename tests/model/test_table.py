@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from maxent_sym.errors import InputError
-from maxent_sym.model.table import complete, read_table
+from maxent_sym.model.data.table import complete, read_table
 
 
 def table_of(text, tmp_path):

@@ -1,0 +1,1 @@
+"""From target moments to an Ising law: exactly, to certified digits, or approximately."""

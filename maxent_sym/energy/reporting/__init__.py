@@ -1,0 +1,1 @@
+"""An Ising fit in the data's own words, and in pictures."""

@@ -1,0 +1,1 @@
+"""Averages and draws under an Ising law: over a list of states, by matrix products, or by Gibbs chains."""

@@ -1,0 +1,1 @@
+"""Users' tables of numbers: reading them, and averaging over them exactly."""
