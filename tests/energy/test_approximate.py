@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy.optimize import minimize
 
-from maxent_sym import InputError, Ising, UndecidedError
+from maxent_sym import InputError, Ising
 from tests.energy import reference
 
 
@@ -55,6 +55,14 @@ def test_moments_alone_are_fitted_by_monte_carlo():
     assert np.abs(model.J - 0.5 * (distance == 1)).max() < 0.02
 
 
+def test_moments_on_a_boundary_are_fitted_by_monte_carlo():
+    data = reference.chain(6, 0.3, 3000, np.random.default_rng(3))[0]
+    data[:, 1] = np.where(data[:, 4] > 0, -1, data[:, 1])
+    model, exact = Ising.from_moments(*reference.moments(data), method="montecarlo", rng=0), Ising.fit(data)
+    assert model.status == "boundary" and model.J[1, 4] == -np.inf
+    assert pytest.approx(exact.J, abs=0.02) == model.J and model.h == pytest.approx(exact.h, abs=0.02)
+
+
 def test_a_boundary_is_kept_by_the_fit_and_by_its_draws():
     data = reference.chain(45, 0.3, 3000, np.random.default_rng(3))[0]
     data[:, 10] = np.where(data[:, 20] > 0, -1, data[:, 10])
@@ -79,7 +87,9 @@ def test_a_perfect_prediction_shows_no_finite_parameter():
 
 def test_fewer_rows_than_spins_need_a_tolerance():
     data = np.random.default_rng(5).integers(0, 2, (30, 60))
-    with pytest.raises(UndecidedError, match="Give a tolerance"):
-        Ising.fit(data)
+    bare = Ising.fit(data, rng=0)
+    assert bare.status == "unverified" and np.isnan(bare.h).all() and "A tolerance" in str(bare)
+    assert {*map(tuple, bare.sample(500, rng=0, coding="binary"))} == {*map(tuple, data)}
+    assert bare.moment_error.error < 0.002
     model = Ising.fit(data, tolerance="auto")
     assert np.isfinite(model.J).all() and (model.J == 0).mean() > 0.5

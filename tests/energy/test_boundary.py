@@ -101,6 +101,13 @@ def test_a_fit_that_runs_out_of_work_says_how_far_it_got(monkeypatch):
     assert np.sqrt(np.mean((drawn - given) ** 2)) == pytest.approx(model.moment_error.error, abs=0.01)
 
 
+def test_a_face_too_costly_for_one_sum_leaves_the_fit_unverified(monkeypatch):
+    monkeypatch.setattr(face, "_LEAST_WORK", 0)
+    data = np.random.default_rng(1).choice([-1, 1], (50_000, 24))
+    model = Ising.fit(data[data @ np.arange(1, 25) == 0])
+    assert model.status == "unverified" and np.isnan(model.h).all() and model.moment_error.error < 0.01
+
+
 def test_patterns_are_named_in_the_datas_words():
     rows = [(a, b, "Yes", a) for a in ("No", "Yes") for b in ("No", "Yes")][:3]
     model = Ising.fit(dict(zip("abcd", zip(*rows))))

@@ -9,13 +9,14 @@ from typing import NamedTuple
 import numpy as np
 
 from maxent_sym.energy.fitting.law import Law
-from maxent_sym.energy.fitting.pseudo import fit_pseudo
+from maxent_sym.energy.fitting.pseudo import fit_pseudo, unfixed
 from maxent_sym.energy.spins import quadratic
 from maxent_sym.energy.spins.local import linear_relations, local_witnesses
 from maxent_sym.energy.spins.span import gram_of, has_full_rank, some_of
 from maxent_sym.energy.spins.targets import Targets
 from maxent_sym.energy.spins.witness import Witness, total
 from maxent_sym.energy.sums.gibbs import BURN_IN, CHAINS, Gibbs
+from maxent_sym.energy.sums.listed import Listed
 from maxent_sym.errors import UndecidedError
 
 _MAX_SPINS_RANKED = 50
@@ -38,21 +39,21 @@ def fit_approximately(targets: Targets, refine: bool, rng: np.random.Generator) 
     spanning = patterns is not None and n <= _MAX_SPINS_RANKED and _spans_all(patterns)
     settled = spanning or (patterns is not None and targets.slack is not None)
     witnesses = [] if spanning or targets.slack is not None else _witnesses(targets)
+    if witnesses is None:
+        return _resampled(targets, rng)
     cover = total(witnesses, n)
     walls = cover.astype(float) if witnesses else None
     if patterns is not None:
         theta, loose = fit_pseudo(targets, walls)
         starts = patterns[rng.choice(len(patterns), 4 * CHAINS, p=targets.shares)]
-    elif witnesses:
-        raise UndecidedError(
-            f"These moments of {n} spins lie on a boundary, "
-            "where Monte Carlo has no allowed state to start from. "
-            "Fit the data themselves, or give a tolerance."
-        )
     else:
         theta, loose = np.zeros(len(cover)), np.zeros((2, len(cover)), bool)
         theta[1 : n + 1] = np.arctanh(np.clip(targets.means[1 : n + 1], -0.999, 0.999))
-        starts = np.where(2 * rng.random((4 * CHAINS, n)) - 1 < targets.means[1 : n + 1], 1, -1).astype(np.int8)
+        if walls is None:
+            starts = _independent_draws(targets.means[1 : n + 1], rng)
+        else:
+            starts = _allowed_draws(walls, rng)
+            loose = unfixed(starts, walls)
     gibbs = Gibbs(starts, walls)
     if refine and n:
         theta = _ascend(theta, gibbs, targets, rng)
@@ -84,7 +85,8 @@ def _spans_all(patterns: np.ndarray) -> bool:
     return len(patterns) >= width and has_full_rank(gram_of(some_of(patterns, 2 * width)))
 
 
-def _witnesses(targets: Targets) -> list[Witness]:
+def _witnesses(targets: Targets) -> list[Witness] | None:
+    """None if the rows obey so many linear relations, or such long ones, that no spin is free to move."""
     patterns = targets.patterns
     if patterns is None:
         return list(local_witnesses(targets))
@@ -92,10 +94,35 @@ def _witnesses(targets: Targets) -> list[Witness]:
         relations = linear_relations(patterns)
         if all(max(map(abs, witness.coefficients)) < 2**30 for witness in relations):
             return [*local_witnesses(targets), *relations]
-    raise UndecidedError(
-        f"The {len(patterns)} distinct rows are too few to fix any parameter of {targets.n} spins. "
-        'Give a tolerance, such as "auto", for finite, sparse parameters.'
-    )
+    return None
+
+
+def _resampled(targets: Targets, rng: np.random.Generator) -> Law:
+    """Where each spin follows from the others, pseudo-likelihood fixes nothing, and only the rows are left."""
+    assert targets.patterns is not None and targets.shares is not None
+    picks = np.searchsorted(targets.shares.cumsum(), (np.arange(4 * CHAINS) + rng.random()) / (4 * CHAINS))
+    rows, width = targets.patterns.take(picks, axis=0, mode="clip"), len(targets.means)
+    miss = _root_mean((quadratic.weighted_sums(np.ones(len(rows)), rows) / len(rows) - targets.means)[1:] ** 2)
+    return Law(np.zeros(width), Listed(rows), (), np.zeros(width, int), False, np.ones((2, width), bool), miss=miss)
+
+
+def _independent_draws(means: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    return np.where(2 * rng.random((4 * CHAINS, len(means))) - 1 < means, 1, -1).astype(np.int8)
+
+
+def _allowed_draws(cover: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """States where the cover is 0, found by cooling chains that have it as their energy."""
+    free = Gibbs(_independent_draws(np.zeros(quadratic.spin_count(cover)), rng), None)
+    chains = free.begin(4 * CHAINS, rng)
+    for coldness in np.geomspace(0.1, 5, 12):
+        free.advance(-coldness * cover, chains, 3, rng)
+    states = chains[1:].T.astype(np.int8)
+    if not (allowed := quadratic.values(cover, states) == 0).any():
+        raise UndecidedError(
+            "These moments exclude so many patterns that Monte Carlo found no allowed state to start from. "
+            "They may be impossible. Fit the data themselves, or give a tolerance."
+        )
+    return states[allowed]
 
 
 def _ascend(theta: np.ndarray, gibbs: Gibbs, targets: Targets, rng: np.random.Generator) -> np.ndarray:

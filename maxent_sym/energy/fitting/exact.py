@@ -1,6 +1,7 @@
 """The exact fit: find the face, minimise the dual on it, and vouch for the parameters."""
 
 import math
+from contextlib import suppress
 
 import numpy as np
 
@@ -30,7 +31,7 @@ def fit_exactly(targets: Targets) -> Law:
             return _unfinished(stop.face, targets, stop.at)
     except OutOfWork:
         pass
-    raise _undecided(targets.n, "reached its limit on work before its first step")
+    return _on_a_wider_face(targets)
 
 
 def _fit(targets: Targets) -> Law:
@@ -50,6 +51,16 @@ def _fit(targets: Targets) -> Law:
             smaller, settled = smallest_face(face, targets)
             face, at = smaller, at if smaller is face else _minimum(smaller, targets, settled)
     return _law(face, targets, at, settled or newton.is_interior(at))
+
+
+def _on_a_wider_face(targets: Targets) -> Law:
+    """For when one sum over the known face is too much work. Witnesses of two spins add none."""
+    known = local_witnesses(targets) if targets.slack is None else ()
+    face = Face.of(targets.n, [witness for witness in known if len(witness.spins) == 2])
+    with suppress(OutOfWork):  # The first iterate, of independent spins, is always within the allowance.
+        for at in newton.iterates(face, targets, prove=False):
+            check_dual(face, targets, at)
+    return _unfinished(face, targets, at)
 
 
 def _minimum(face: Face, targets: Targets, settled: bool) -> newton.Iterate:
@@ -102,7 +113,10 @@ def _law(face: Face, targets: Targets, at: newton.Iterate, settled: bool) -> Law
         elif np.abs(at.gradient).max() > max(_MAX_MISS, 100 * targets.rounding):
             if face.n > precise.MAX_SPINS:
                 return _unfinished(face, targets, at)
-            raise _undecided(face.n, "did not converge")
+            raise UndecidedError(
+                f"The exact fit of {face.n} spins did not converge. The targets lie on or very near a boundary "
+                'that involves many spins. Give a tolerance, such as "auto", or choose fewer columns.'
+            )
         # A parameter that is not known to the promised accuracy is not shown.
         doubtful = (error > ACCURACY) | (inherited > _MAX_INHERITED_ERROR)
         loose = loose | doubtful | touched(np.where(doubtful, np.random.default_rng(0).random(len(theta)), 0))
@@ -123,11 +137,3 @@ def _unlimited(face: Face) -> Listed | Split:
     if isinstance(face.sums, Split):
         face.sums.allowance = math.inf
     return face.sums
-
-
-def _undecided(n: int, what: str) -> UndecidedError:
-    return UndecidedError(
-        f"The exact fit of {n} spins {what}. "
-        "The targets lie on or very near a boundary that involves many spins, "
-        'as happens with few rows. Give a tolerance, such as "auto", or choose fewer columns.'
-    )

@@ -86,6 +86,12 @@ def fit_pseudo(targets: Targets, cover: np.ndarray | None = None) -> tuple[np.nd
     return basis.forward(z), loose
 
 
+def unfixed(states: np.ndarray, cover: np.ndarray) -> np.ndarray:
+    """The parameters that no move from these states depends on, if moves must keep the cover at 0."""
+    x = quadratic.augmented(states, np.float32)
+    return _loose(x, x @ quadratic.to_matrix(cover) != 0)
+
+
 def _minimise(loss: Conditionals, basis: Linear, start: np.ndarray, tolerance: float) -> tuple[np.ndarray, np.ndarray]:
     """L-BFGS that looks at slopes only, as float32 resolves them better than values. The loss is convex."""
     z, raw = start, loss(basis.forward(start))[1]
