@@ -177,7 +177,7 @@ def _choose(table: Table, column: Any, weights: Any, mentioned: set[str], from_f
         if not chosen or len(set(chosen)) < len(chosen):
             raise InputError(f"column is {quoted(column)}. Name one column or more, each once.")
         return chosen
-    skipped = table.index(weights) if isinstance(weights, str) else None
+    skipped = table.weights_position(weights)
     free = [j for j, name in enumerate(table.names) if name and j != skipped]
     if named := [j for j in free if _identifier(table.names[j]) in mentioned]:
         return named if table.named or from_file else free

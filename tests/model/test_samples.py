@@ -172,3 +172,13 @@ def test_the_sample_is_immutable_and_pickles_without_affecting_equality():
     assert (problem, hash(problem)) == (plain, hash(plain))
     assert problem.sample.points.tolist() == [[1], [2]]
     assert not problem.sample.shares.flags.writeable
+
+
+@pytest.mark.parametrize("data", [np.float32([0.1, 0.2]), np.float16([0.1, 0.2]), [np.float32(0.1), np.float32(0.2)]])
+def test_short_floats_lie_in_their_own_range(data):
+    assert str(Problem.from_samples(data, order=1).constraints[0]) == "E[x] = 0.15"
+
+
+def test_every_spelling_of_a_decimal_is_exact():
+    for cells in ["5.", ".5", "1E-1", "007", "2.5e+1"], ["+5", "-.5", "11e-1", "7", "25"]:
+        assert str(Problem.from_samples(cells, order=1).constraints[0]) == "E[x] = 7.52"

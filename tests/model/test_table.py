@@ -14,7 +14,7 @@ def table_of(text, tmp_path):
 
 
 def cells(column):
-    numbers = column.numbers()
+    numbers = column.numbers
     return [None if code < 0 else numbers[code] for code in column.codes]
 
 
@@ -69,7 +69,7 @@ def test_a_doubtful_file_is_refused_with_its_cause(text, message, tmp_path):
 def test_values_in_memory_are_not_rounded():
     values = [Fraction(1, 3), 10**30 + 1, 0.1, None, float("nan")]
     assert cells(read_table(values).at(0)) == [*values[:3], None, None]
-    assert str(read_table(np.float32([0.1])).at(0).numbers()[0]) == "0.1"
+    assert str(read_table(np.float32([0.1])).at(0).numbers[0]) == "0.1"
     assert cells(read_table(np.ma.array([1, 2], mask=[False, True])).at(0)) == [1, None]
 
 
@@ -92,3 +92,20 @@ def test_what_is_not_a_table_is_refused(data):
 def test_bad_weights_are_refused(weights, message):
     with pytest.raises(InputError, match=message):
         read_table([1, 2]).weights(weights)
+
+
+def test_a_series_is_matched_to_the_rows_by_its_index():
+    pandas = pytest.importorskip("pandas")
+    frame = pandas.DataFrame({"a": [1, 2, 3], "w": [10, np.nan, 30]}, index=list("pqr"))
+    backwards = frame.w[::-1]
+    assert read_table(frame.a[["r", "p"]]).weights(frame.w).floats().tolist() == [30, 10]
+    assert read_table({"a": frame.a, "w": backwards}).column("w").floats()[0] == 10
+    assert read_table([1, 2, 3]).weights(backwards).floats()[0] == 30
+    assert [read_table(frame).weights_position(each) for each in (backwards, 2 * backwards)] == [1, None]
+    with pytest.raises(InputError, match="index of the weights does not match"):
+        read_table(frame).weights(pandas.Series([1, 2, 3]))
+
+
+def test_whole_numbers_stay_whole_beside_a_missing_one():
+    pandas = pytest.importorskip("pandas")
+    assert read_table(pandas.Series([2**60 + 1, None], dtype="Int64")).at(0).numbers == [2**60 + 1]

@@ -48,7 +48,7 @@ def read_spins(data: Any, columns: Any = None, weights: Any = None) -> SpinData:
     """Code each chosen column as -1 and +1, and leave out the rows with a missing value."""
     table = read_table(data)
     counts = None if weights is None else table.weights(weights)
-    skipped = table.index(weights) if isinstance(weights, str) else None
+    skipped = table.weights_position(weights)
     chosen = _chosen(table, columns, skipped)
     names = tuple(table.names[j] for j in chosen)
     check_spin_count(len(names))

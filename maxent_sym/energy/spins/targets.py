@@ -82,7 +82,7 @@ def _exact_averages(data: SpinData) -> np.ndarray:
     if data.weights is None:
         totals = np.bincount(data.pattern_of)
     else:
-        levels = _fractions(np.array(data.weights.numbers(), object), "A weight")
+        levels = _fractions(np.array(data.weights.numbers, object), "A weight")
         totals = np.zeros(len(data.patterns), object)
         np.add.at(totals, data.pattern_of, _whole_multiple(levels)[data.weights.codes])
     sums = quadratic.exact_sums(totals, data.patterns).tolist()

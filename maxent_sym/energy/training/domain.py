@@ -127,7 +127,7 @@ class Domain:
             assert shares is not None
             return Sample(Nodes(spins.patterns.T.astype(float), shares), spins.left_out)
         if columns is None:
-            skipped = table.index(weights) if isinstance(weights, str) else None
+            skipped = table.weights_position(weights)
             chosen = [table.at(j) for j, name in enumerate(table.names) if name and j != skipped]
         else:
             chosen = [table.column(key) for key in ([columns] if isinstance(columns, str | int) else columns)]

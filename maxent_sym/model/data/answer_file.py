@@ -37,7 +37,7 @@ def read_numbers(given: str, name: str) -> list[Any]:
     column = table.at(len(table.names) - 1)
     if np.any(column.codes < 0):
         raise InputError(f"A value is missing on {column.place(-1)} in {given}. Give one for each row.")
-    levels = column.numbers()
+    levels = column.numbers
     return [levels[code] for code in column.codes]
 
 

@@ -4,9 +4,11 @@ import logging
 import math
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from operator import attrgetter
 from typing import Any, NamedTuple
 
 import gmpy2
+import numpy as np
 import sympy
 from flint import arb, fmpq
 from sympy import Expr, Rational, S
@@ -112,9 +114,9 @@ def _power_sums(values: Sequence[Exact], weights: Exact, monomials: list[Monomia
 
 def _cleared(values: Exact) -> tuple[Exact, Any]:
     """Integers, and the denominator that they share."""
-    denominators = [each.denominator for each in values]
+    numerators, denominators = (objects(map(attrgetter(part), values)) for part in ("numerator", "denominator"))
     common = gmpy2.lcm(1, *set(denominators))
-    return objects(each.numerator * (common // own) for each, own in zip(values, denominators)), common
+    return numerators if common == 1 else numerators * (np.array(common, object) // denominators), common
 
 
 def _general_average(

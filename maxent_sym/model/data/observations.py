@@ -1,6 +1,7 @@
 """The distinct rows of a data set as exact numbers with exact weights, and where they lie in a support."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from decimal import Decimal
 from typing import Any, NamedTuple
 
@@ -75,13 +76,16 @@ def to_sympy(value: Any) -> Rational:
 def _exact_levels(column: table.Column) -> tuple[Exact, NDArray[np.float64]]:
     floats = np.empty(len(column.levels))
     floats[column.codes] = column.floats()
-    numbers = column.numbers()
+    numbers = list(column.numbers)
     for level in np.flatnonzero(floats == 0).tolist():
         if exact(numbers[level]) != 0:
             raise InputError(
                 f"{quoted(column.levels[level])} on {column.place(level)} is too small for a float. Rescale the column."
             )
         numbers[level] = 0
+    if {*map(type, numbers)} <= {float, int, str}:
+        with suppress(ValueError):  # GMP is quickest, but does not read +1 or -.5.
+            return objects(map(mpq, map(str, numbers))), floats
     try:
         return objects(map(_rational, numbers)), floats
     except TypeError as error:
@@ -89,12 +93,8 @@ def _exact_levels(column: table.Column) -> tuple[Exact, NDArray[np.float64]]:
 
 
 def _rational(number: Any) -> Any:
-    """`exact`, with a short cut for the kinds of number that come by the million."""
-    if type(number) is float:
-        return mpq(repr(number))
-    if type(number) is int:
-        return mpq(number)
-    if isinstance(number, str | np.floating):
+    """`exact`, with a short cut for decimals."""
+    if isinstance(number, str | float | np.floating):
         return mpq(*Decimal(str(number)).as_integer_ratio())
     if not (value := exact(number)).is_Rational:
         raise TypeError(f"the irrational number {quoted(value)}")

@@ -1,10 +1,13 @@
 """Users' data as named columns, from a CSV file, an array, a mapping of columns or a DataFrame."""
 
+import io
 import os
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from difflib import get_close_matches
+from functools import cached_property
+from operator import length_hint
 from typing import Any
 
 import numpy as np
@@ -37,18 +40,22 @@ class Column:
         where = f"row {row} (counting from 0)" if self.lines is None else f"line {self.lines[row]}"
         return f"{where} of column {quoted(self.name)}"
 
-    def numbers(self) -> list[Any]:
+    @cached_property
+    def numbers(self) -> Sequence[Any]:
         """The levels with nothing rounded: text as plain decimals such as `"-1234.5"`, numbers as given."""
         texts = [level for level in self.levels if isinstance(level, str)]
         if all(map(_PLAIN.fullmatch, texts)) and not (self.separator == ";" and self._either_mark(texts)):
-            return list(self.levels)
+            return self.levels
         table = TO_PLAIN[self._decimal_mark(texts)]
         return [level.translate(table) if isinstance(level, str) else level for level in self.levels]
 
     def floats(self) -> np.ndarray:
         """One finite float for each row, or NaN where the cell is missing."""
-        numbers = self.numbers()
-        values = np.fromiter(map(_float, numbers), float, len(numbers))
+        numbers = self.numbers
+        try:
+            values = np.fromiter(map(float, numbers), float, len(numbers))
+        except (TypeError, ValueError, OverflowError):
+            values = np.array(list(map(_float, numbers)))
         for level in np.flatnonzero(~np.isfinite(values))[:1]:
             raise self._not_a_number(int(level))
         return np.append(values, np.nan)[self.codes]
@@ -94,13 +101,17 @@ class Column:
 
 @dataclass(frozen=True, eq=False)
 class Table:
-    """Columns of equal length. `named` is false if the data had no names, and they are x1, x2, ..."""
+    """Columns of equal length. `named` is false if the data had no names, and they are x1, x2, ...
+
+    `row_labels` is the index of a DataFrame or a Series.
+    """
 
     names: tuple[str, ...]
     cells: tuple[Any, ...]
     named: bool = True
     lines: np.ndarray | None = None
     separator: str = ","
+    row_labels: Any = None
 
     def __len__(self) -> int:
         return len(self.cells[0])
@@ -114,7 +125,7 @@ class Table:
                 raise InputError(f"{len(found)} columns are named {quoted(name)}. Give each its own name.")
             if found:
                 return found[0]
-        if isinstance(key, int | np.integer) and 0 <= key < len(self.names):
+        if isinstance(key, int | np.integer) and not isinstance(key, bool) and 0 <= key < len(self.names):
             return int(key)
         hint = "".join(f" Did you mean {quoted(near)}?" for near in get_close_matches(name, self.names, 1))
         raise InputError(f"There is no column {quoted(key)}. The columns are {quoted(list(self.names), 300)}.{hint}")
@@ -126,11 +137,28 @@ class Table:
         levels, codes = _factor(self.cells[position])
         return Column(self.names[position], levels, codes, self.lines, self.separator)
 
+    def weights_position(self, weights: Any) -> int | None:
+        """The column that holds the weights, if they are given by its name, or as a Series taken from it."""
+        if isinstance(weights, str):
+            return self.index(weights)
+        name = getattr(weights, "name", None)
+        if not isinstance(name, str) or name not in self.names or len(self.names) == 1:
+            return None
+        own, given = self.cells[self.names.index(name)], _array(_aligned(weights, self.row_labels, "the weights"))
+        same = np.asarray(own).dtype == given.dtype and all(map(np.array_equal, _factor(own), _factor(given)))
+        return self.names.index(name) if same else None
+
     def weights(self, weights: Any) -> Column:
         """The weights of the rows, given as a column's name or as one number for each row."""
-        column = self.column(weights) if isinstance(weights, str) else read_table({"weights": weights}).at(0)
-        if len(column.codes) != len(self):
-            raise InputError(f"There are {len(column.codes)} weights for {len(self)} rows. Give one for each.")
+        if isinstance(weights, str):
+            column = self.column(weights)
+        else:
+            cells = _array(_aligned(weights, self.row_labels, "the weights"))
+            if cells.ndim != 1:
+                raise InputError(f"The weights are {quoted(weights)}. Give a column's name, or a list of numbers.")
+            if len(cells) != len(self):
+                raise InputError(f"There are {len(cells)} weights for {len(self)} rows. Give one for each.")
+            column = Column("weights", *_factor(cells))
         for row in np.flatnonzero(column.floats() < 0)[:1]:
             level = column.codes[row]
             raise InputError(
@@ -157,7 +185,7 @@ def read_table(data: Any) -> Table:
 
     >>> table = read_table({"price": ["1,5", "", "2,25", "1,5"]})
     >>> (price,), left_out = complete([table.column("price")])
-    >>> price.numbers(), price.codes.tolist(), left_out
+    >>> price.numbers, price.codes.tolist(), left_out
     (['1.5', '2.25'], [0, 1, 0], 1)
     """
     if isinstance(data, Table):
@@ -181,6 +209,8 @@ def _from_file(path: Any) -> Table:
 
 
 def _from_memory(data: Any) -> Table:
+    if isinstance(data, io.IOBase):
+        raise InputError("The data are an open file. Give its path instead.")
     if hasattr(data, "columns"):
         data = {name: data[name] for name in data.columns}
     elif getattr(data, "ndim", None) == 1 and isinstance(getattr(data, "name", None), str):
@@ -188,11 +218,12 @@ def _from_memory(data: Any) -> Table:
     elif getattr(getattr(data, "dtype", None), "names", None):
         data = {name: data[name] for name in data.dtype.names}
     if hasattr(data, "items") and not hasattr(data, "ndim"):
-        columns = tuple(_array(cells) for _, cells in data.items())
+        labels = max((_row_labels(cells) for _, cells in data.items()), key=length_hint, default=None)
+        columns = tuple(_array(_aligned(cells, labels, f"column {quoted(name)}")) for name, cells in data.items())
         for name, cells in zip(data, columns):
             if cells.ndim != 1:
                 raise InputError(f"Column {quoted(name)} is not one list of values, or its name is used twice.")
-        return Table(tuple(str(name).strip() for name in data), columns)
+        return Table(tuple(str(name).strip() for name in data), columns, row_labels=labels)
     array = _array(data)
     ragged = array.dtype == object and any(isinstance(x, list | tuple | np.ndarray) for x in array.flat[:1])
     if array.ndim not in (1, 2) or ragged:
@@ -201,7 +232,24 @@ def _from_memory(data: Any) -> Table:
             "a mapping of columns or a DataFrame."
         )
     columns = tuple(array.T) if array.ndim == 2 else (array,)
-    return Table(tuple(f"x{j + 1}" for j in range(len(columns))), columns, named=False)
+    return Table(tuple(f"x{j + 1}" for j in range(len(columns))), columns, named=False, row_labels=_row_labels(data))
+
+
+def _row_labels(cells: Any) -> Any:
+    return cells.index if hasattr(cells, "reindex") and hasattr(cells, "index") else None
+
+
+def _aligned(cells: Any, labels: Any, what: str) -> Any:
+    """A Series in the order of the data's index, as pandas itself would match them."""
+    own = _row_labels(cells)
+    if own is None or labels is None or own.equals(labels):
+        return cells
+    if not own.is_unique or (rows := own.get_indexer(labels)).min(initial=0) < 0:
+        raise InputError(
+            f"The index of {what} does not match that of the data. "
+            "Give them the same index or, to match rows by position, pass .to_numpy()."
+        )
+    return cells.take(rows)
 
 
 def _array(cells: Any) -> np.ndarray:
@@ -211,7 +259,10 @@ def _array(cells: Any) -> np.ndarray:
     if hasattr(cells, "toarray"):
         return cells.toarray()
     if hasattr(cells, "__array__"):
-        return np.asarray(cells)
+        array = np.asarray(cells)
+        # pandas turns whole numbers into floats if one is missing.
+        rounded = array.dtype.kind == "f" and getattr(getattr(cells, "dtype", None), "kind", "f") in "iu"
+        return np.asarray(cells, dtype=object) if rounded else array
     return np.array(list(cells) if isinstance(cells, Iterable) else cells, dtype=object)
 
 
@@ -220,8 +271,9 @@ def _factor(cells: Any) -> tuple[list[Any], np.ndarray]:
         values, codes = np.unique(cells, return_inverse=True)
         if len(values) and np.isnan(values[-1]):
             values, codes = values[:-1], np.where(codes == len(values) - 1, -1, codes)
-        # A float32 prints as a shorter decimal than the Python float that it would become.
-        return (list(values) if values.dtype.kind == "f" and values.itemsize != 8 else values.tolist()), codes
+        if values.dtype.kind == "f" and values.itemsize < 8:
+            values = values.astype(str).astype(float)  # A float32 means the short decimal that it prints as.
+        return values.tolist(), codes
     cells = cells.tolist() if isinstance(cells, np.ndarray) else cells
     try:
         code_of = dict.fromkeys(cells, -1)
@@ -234,7 +286,8 @@ def _factor(cells: Any) -> tuple[list[Any], np.ndarray]:
             if (text := cell.strip()).lower() not in missing:
                 code_of[cell] = levels.setdefault(text, len(levels))
         elif cell is not None and str(cell != cell) == "False":  # Neither NaN nor pandas's NA.
-            code_of[cell] = levels.setdefault(cell, len(levels))
+            level = float(str(cell)) if isinstance(cell, np.float32 | np.float16) else cell
+            code_of[cell] = levels.setdefault(level, len(levels))
     return list(levels), np.fromiter(map(code_of.__getitem__, cells), np.intp, len(cells))
 
 
