@@ -1,9 +1,8 @@
 """The `maxent-sym` program."""
 
-from importlib import import_module
-from importlib.util import find_spec
-
 import typer
+
+from maxent_sym.cli import check, derive, fit, solve, verify
 
 app = typer.Typer(
     help="Derive, prove and solve maximum-entropy problems, with certified digits.",
@@ -13,7 +12,5 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-app.callback()(lambda: None)
-for name in ("solve", "derive", "check", "fit", "verify"):
-    if find_spec(f"maxent_sym.cli.{name}"):
-        app.command(name)(import_module(f"maxent_sym.cli.{name}").command)
+for module in solve, derive, check, fit, verify:
+    app.command(module.__name__.rpartition(".")[2])(module.command)

@@ -1,6 +1,5 @@
 """`maxent-sym verify`."""
 
-import os
 from contextlib import closing
 from pathlib import Path
 from typing import Annotated, Any, NamedTuple
@@ -10,16 +9,10 @@ import typer
 from maxent_sym.cli.console import Exit, echo, echo_json, exit_status, progress, reporting_errors
 from maxent_sym.cli.output import error_record
 from maxent_sym.errors import InputError, MaxEntError
+from maxent_sym.solution.references.caps import Caps
 
-BASE_SECONDS, SECONDS_PER_MEGABYTE = 60, 10
-BASE_BYTES, BYTES_PER_BYTE = 3 * 2**30, 100
 _EXITS = {"verified": Exit.YES, "failed": Exit.NO, "undecided": Exit.UNDECIDED}
 _NUMBERS = "a file of numbers, or numbers separated by commas"
-
-
-class Caps(NamedTuple):
-    seconds: float
-    size: int
 
 
 class Job(NamedTuple):
@@ -55,16 +48,10 @@ def command(
         if multipliers is not None or probabilities is not None:
             if len(files) > 1:
                 raise InputError("An answer is graded against one problem. Give one file.")
-            raise typer.Exit(_grade(files[0], multipliers, probabilities, sign, digits, as_json))
+            raise typer.Exit(_grade(files[0], multipliers, probabilities, sign, digits, trusted, as_json))
         if sign is not None or digits is not None:
             raise InputError("--sign and --digits are for grading. Add --multipliers or --probabilities.")
-    raise typer.Exit(_verify_all([Job(file, None if trusted else _caps(file)) for file in files], as_json))
-
-
-def _caps(file: Path) -> Caps:
-    """What an honest file needs grows with its size."""
-    size = os.path.getsize(file) if os.path.isfile(file) else 0
-    return Caps(BASE_SECONDS + SECONDS_PER_MEGABYTE * size / 1e6, BASE_BYTES + BYTES_PER_BYTE * size)
+    raise typer.Exit(_verify_all([Job(file, None if trusted else Caps.of(file)) for file in files], as_json))
 
 
 def _verify_all(work: list[Job], as_json: bool) -> Exit:
@@ -117,6 +104,7 @@ def _grade(
     probabilities: str | None,
     sign: int | None,
     digits: float | None,
+    trusted: bool,
     as_json: bool,
 ) -> Exit:
     from maxent_sym.model.data.answer_file import read_numbers
@@ -127,7 +115,7 @@ def _grade(
     theirs = {"multipliers": multipliers, "probabilities": probabilities}
     numbers = {name: read_numbers(given, name) for name, given in theirs.items() if given is not None}
     with progress("Grading"):
-        reference = load(file) if file.suffix.lower() == ".json" else Problem.from_file(file)
+        reference = load(file, trusted=trusted) if file.suffix.lower() == ".json" else Problem.from_file(file)
         if isinstance(reference, MaxEntError):
             raise reference
         mark = grade(reference, sign=sign, **numbers)

@@ -1,4 +1,4 @@
-"""A cap on the time that SymPy may take, for it evaluates as it builds and has no cap of its own."""
+"""A cap on the time of work that has none of its own, such as SymPy's, which evaluates as it builds."""
 
 import sys
 from collections.abc import Callable

@@ -4,8 +4,9 @@ from pathlib import Path
 import pytest
 from typer.testing import CliRunner
 
-from maxent_sym.cli import verify
+from maxent_sym import UndecidedError, load
 from maxent_sym.cli.main import app
+from maxent_sym.solution.references import caps
 
 STORED = Path(__file__).parents[1] / "solution" / "format1"
 DIE = STORED / "die.json"
@@ -37,11 +38,13 @@ def test_a_file_of_another_kind():
 
 def test_a_small_file_cannot_demand_endless_work(tmp_path, monkeypatch):
     record = json.loads((STORED / "half-line.json").read_text())
-    record["proposal"]["bits"] = 2_000_000
+    record["proposal"]["bits"] = 200_000
     (path := tmp_path / "greedy.json").write_text(json.dumps(record))
-    monkeypatch.setattr(verify, "BASE_SECONDS", 0.5)
+    monkeypatch.setattr(caps, "BASE_SECONDS", 0.5)
     result = run(path)
     assert (result.exit_code, "--trusted" in result.stdout) == (3, True)
+    with pytest.raises(UndecidedError, match="trusted=True"):
+        load(path)
 
 
 @pytest.mark.parametrize(

@@ -3,6 +3,7 @@
 import math
 import sys
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -15,14 +16,16 @@ from maxent_sym.errors import InfeasibleError, InputError, UndecidedError
 from maxent_sym.model.balls import largest, log2, to_mpf
 from maxent_sym.model.fields import Field
 from maxent_sym.model.files import PathLike, write_atomically
+from maxent_sym.model.patience import OutOfTime, within
 from maxent_sym.model.precision import bits_for, precision
 from maxent_sym.model.problem import Problem
 from maxent_sym.model.problem_record import problem_from, problem_record, with_variables
 from maxent_sym.model.text import quoted
 from maxent_sym.solution.references import layout, verification
-from maxent_sym.solution.references.layout import Claim
+from maxent_sym.solution.references.caps import Caps
+from maxent_sym.solution.references.layout import Claim, Reference
 from maxent_sym.solution.references.record import Decimals, bounds, decimals, in_floats, remarks, rounded_up
-from maxent_sym.solution.references.verification import Finding, Truth
+from maxent_sym.solution.references.verification import Finding, Truth, Verification
 from maxent_sym.solution.refusals import infeasible
 from maxent_sym.solution.report import decimal
 from maxent_sym.solution.solution import ErrorBounds, Solution
@@ -51,20 +54,32 @@ def reference_text(answer: Solution | InfeasibleError) -> str:
     return layout.as_text(record, claim)
 
 
-def load(path: PathLike, *, verify: bool = True) -> Solution | InfeasibleError:
+def load(path: PathLike, *, verify: bool = True, trusted: bool = False) -> Solution | InfeasibleError:
     """The solution in a reference file or, if it holds a witness, the error that `solve` raised.
 
-    The file is verified first, and refused if that fails. With `verify=False` it is taken at its word.
+    The file is verified first, and refused if that fails. `trusted` lifts the cap on the time that this may
+    take. With `verify=False` the file is taken at its word.
     """
     reference = layout.read(path)
     problem, claim = with_variables(reference.problem, reference.symbols), reference.claim
     if verify:
-        status, message = verification.verify(reference)
+        status, message = verification.verify(reference) if trusted else _verified_in_time(reference, path)
         if status == Finding.FAILED:
             raise InputError(f"{path} fails verification. {message}\nSolve its problem again, and save that.")
         if status == Finding.UNDECIDED and (isinstance(claim, Combination) or claim.certified):
             raise UndecidedError(message)
     return infeasible(problem, claim) if isinstance(claim, Combination) else _solution(problem, claim)
+
+
+def _verified_in_time(reference: Reference, path: PathLike) -> Verification:
+    seconds = Caps.of(path).seconds
+    try:
+        return within(seconds, partial(verification.verify, reference))
+    except OutOfTime:
+        raise UndecidedError(
+            f"Verifying {path} stopped at its cap of {seconds:,.0f} seconds, so the file may be damaged. "
+            "trusted=True (--trusted) lifts the cap."
+        ) from None
 
 
 def _has_witness(error: InfeasibleError) -> bool:
@@ -110,11 +125,12 @@ def _proved(claim: Claim, problem: Problem, proposal: Proposal) -> Claim | None:
     errors: dict[str, list[arb]] = {field: [] for field in Decimals._fields}
     worst = arb(0)
     with precision(verification.comparing_bits(values, truth)):
-        for number in verification.numbers(values, truth.enclosure):
-            error = abs(number.value - number.ball.mid()) + _SLACK * (number.ball.rad() + number.value.rad())
-            errors[number.field].append(error if error.is_zero() else error / number.scale)
-            if not (number.value.is_zero() and number.ball.contains(0)):
-                worst = worst.max(error / number.ball.abs_lower())
+        for each in verification.numbers(values, truth.enclosure):
+            for value, ball, scale in zip(each.values, each.balls, each.scales, strict=True):
+                error = abs(value - ball.mid()) + _SLACK * (ball.rad() + value.rad())
+                errors[each.field].append(error if error.is_zero() else error / scale)
+                if not (value.is_zero() and ball.contains(0)):
+                    worst = worst.max(error / ball.abs_lower())
         if not worst < 1:
             return None
         digits = min(claim.digits, -log2(worst) * math.log10(2) - 1e-9)

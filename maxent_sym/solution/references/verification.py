@@ -4,8 +4,9 @@ from collections.abc import Iterator
 from dataclasses import replace
 from enum import StrEnum
 from itertools import islice
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
+import numpy as np
 from flint import arb
 
 from maxent_sym.certify.checker import enclose_solution, face_of, refutes
@@ -45,23 +46,17 @@ class Truth(NamedTuple):
     bits: int
 
 
-class Number(NamedTuple):
-    """One decimal of a file, beside the ball that holds its true value."""
+class Numbers(NamedTuple):
+    """The decimals under one key of a file, as balls, beside the balls that hold their true values."""
 
     field: str
-    place: int | None
-    text: str
-    value: arb
-    ball: arb
+    values: Any
+    balls: Any
 
     @property
-    def name(self) -> str:
-        return self.field if self.place is None else f"{self.field}[{self.place}]"
-
-    @property
-    def scale(self) -> arb:
-        """What its stated bound is multiplied by: that of the probabilities is relative."""
-        return abs(self.value) if self.field == "probabilities" else arb(1)
+    def scales(self) -> Any:
+        """What the stated bounds are multiplied by: that of the probabilities is relative."""
+        return abs(self.values) if self.field == "probabilities" else objects([arb(1)] * len(self.values))
 
 
 def verify(reference: Reference) -> Verification:
@@ -85,15 +80,16 @@ def prove(problem: Problem, proposal: Proposal) -> Truth | None:
     return Truth(Status.BOUNDARY if face.is_boundary else Status.INTERIOR, enclosure, proposal.bits)
 
 
-def numbers(values: Decimals, enclosure: Enclosure) -> Iterator[Number]:
+def numbers(values: Decimals, enclosure: Enclosure) -> Iterator[Numbers]:
     """Decimals become balls at the working precision."""
     for field, texts in values._asdict().items():
-        balls = getattr(enclosure, field)
-        if isinstance(texts, str):
-            yield Number(field, None, texts, arb(texts), balls)
-        elif texts is not None:
-            for place, (text, ball) in enumerate(zip(texts, balls, strict=True)):
-                yield Number(field, place, text, arb(text), ball)
+        if texts:
+            balls = getattr(enclosure, field)
+            yield Numbers(field, _read(texts), objects([balls] if isinstance(texts, str) else balls))
+
+
+def _read(texts: str | list[str]) -> Any:
+    return objects(map(arb, [texts] if isinstance(texts, str) else texts))
 
 
 def comparing_bits(values: Decimals, truth: Truth) -> int:
@@ -141,26 +137,23 @@ def _solution(problem: Problem, claim: Claim) -> Verification:
 def _faults(claim: Claim, enclosure: Enclosure) -> Iterator[tuple[bool, str]]:
     """Each statement that is not proved, and whether it is disproved."""
     tolerance = arb(10) ** -claim.digits
-    relative = arb(claim.errors.probabilities or 0)
-    for number in numbers(claim.values, enclosure):
-        bound = relative if number.field == "probabilities" else arb(_stated(claim.errors, number))
-        distance, allowed = abs(number.value - number.ball), bound * number.scale
-        if not distance <= allowed:
-            yield _fault(number, distance, allowed, f"within its bound of {_stated(claim.errors, number)}")
-        elif number.value.is_zero() and number.ball.contains(0):
-            if not (number.ball.is_zero() or enclosure.drift <= tolerance):
-                yield False, f"{number.name} is stated as 0, but the proposal is too coarse to show that."
-        elif not distance <= (allowed := tolerance * abs(number.ball)):
-            yield _fault(number, distance, allowed, f"correct to {claim.digits} digits")
+    for each in numbers(claim.values, enclosure):
+        texts, bounds = getattr(claim.values, each.field), getattr(claim.errors, each.field)
+        distances = abs(each.values - each.balls)
+        by_bound, by_digits = _read(bounds) * each.scales, abs(each.balls) * objects([tolerance])
+        for k in np.flatnonzero(~((distances <= by_bound) & (distances <= by_digits))).tolist():
+            name, text = (each.field, texts) if isinstance(texts, str) else (f"{each.field}[{k}]", texts[k])
+            if not distances[k] <= by_bound[k]:
+                bound = bounds if isinstance(bounds, str) else bounds[k]
+                yield _fault(name, text, distances[k], by_bound[k], f"within its bound of {bound}")
+            elif not (each.values[k].is_zero() and each.balls[k].contains(0)):
+                yield _fault(name, text, distances[k], by_digits[k], f"correct to {claim.digits} digits")
+            elif not enclosure.drift <= tolerance:
+                yield False, f"{name} is stated as 0, but the proposal is too coarse to show that."
 
 
-def _stated(errors: Decimals, number: Number) -> str:
-    bound = getattr(errors, number.field)
-    return str(bound if isinstance(bound, str) else bound[number.place])
-
-
-def _fault(number: Number, distance: arb, allowed: arb, claim: str) -> tuple[bool, str]:
-    start = f"{number.name} = {quoted(number.text)[1:-1]} is"
+def _fault(name: str, text: str, distance: arb, allowed: arb, claim: str) -> tuple[bool, str]:
+    start = f"{name} = {quoted(text)[1:-1]} is"
     if distance > allowed:
         return True, f"{start} not {claim}: it is off by at least {decimal(to_mpf(distance.lower()), 2)}."
     reach = f": it may be off by {rounded_up(distance)}" if distance.is_finite() else ""
