@@ -54,6 +54,7 @@ def test_a_small_file_cannot_demand_endless_work(tmp_path, monkeypatch):
         "[0.37105]",
         '{"multipliers": [0.37105]}',
         "3.2833\n-0.37105\n",
+        "Multiplier,error\n0.37105,0.1\n",
         "order,value\r\n1,0.37105\r\n",
         "order;value\n1;0,37105\n",
     ],

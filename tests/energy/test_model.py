@@ -116,3 +116,10 @@ def test_features_that_cancel_in_floats_claim_no_optimum(centre, optimum):
     fit = EnergyModel("a*x + b*x^2", sympy.Reals).fit(data)
     assert fit.optimum == optimum
     assert optimum != "global" or fit["b"] == pytest.approx(0.5 / data.var(), rel=1e-8)
+
+
+def test_a_kink_does_not_stop_the_other_parameters():
+    data = np.random.default_rng(1).laplace(2, 1, 101)
+    centre, width = sympy.Symbol("centre"), sympy.Symbol("width", positive=True)
+    fit = EnergyModel(abs(sympy.Symbol("x") - centre) / width, Reals).fit(data, restarts=2)
+    assert fit.values == pytest.approx(stats.laplace.fit(data), abs=1e-5)

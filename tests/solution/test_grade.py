@@ -5,6 +5,7 @@ from pathlib import Path
 import mpmath
 import numpy as np
 import pytest
+import sympy
 from sympy import Interval, S, log, oo
 
 from maxent_sym import InfeasibleError, InputError, Problem, grade, solve
@@ -124,3 +125,9 @@ def test_on_a_box_the_reference_is_said_to_be_an_estimate():
     mark = grade(Problem("Reals^2", {"x^2": 1, "y^2": 2}), [0.5, 0.25025])
     assert (mark.sign, round(mark.digits, 3), mark.distance) == (-1, 3, None)
     assert "estimate" in str(mark)
+
+
+@pytest.mark.parametrize("matrix", [sympy.Matrix, np.array, np.transpose])
+def test_a_row_or_a_column_is_a_list(matrix):
+    normal = Problem("Reals", moments=[1, 3])
+    assert grade(normal, matrix([[0.5], [-0.2500025]])).digits == pytest.approx(5)

@@ -21,7 +21,7 @@ _CLAIMS = {
     Optimum.GLOBAL: "the global optimum, since the energy is linear in its parameters",
     Optimum.LOCAL: "a local optimum; another may be better",
     Optimum.STATIONARY: "a stationary point with a flat direction, so parameters are redundant or diverge",
-    Optimum.UNCONVERGED: "no optimum was reached; the parameters may diverge",
+    Optimum.UNCONVERGED: "no optimum was confirmed; the parameters may diverge, or rest at a kink",
 }
 
 

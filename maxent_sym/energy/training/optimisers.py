@@ -15,6 +15,7 @@ from maxent_sym.errors import InputError
 
 _STATIONARY = 1e-6
 _FLAT = 1e-6
+_MAX_SIMPLEX_PARAMETERS = 6
 
 
 class Optimum(StrEnum):
@@ -107,6 +108,8 @@ def train(
     u = u if loss(z + unit * u)[0] <= loss(z)[0] + 1e-12 else 0 * u
     slope, least = np.abs(gradient(u)).max(), np.linalg.eigvalsh(hessian(u))[0]
     if slope > _STATIONARY or least < -100 * _FLAT:
+        if len(u) <= _MAX_SIMPLEX_PARAMETERS:
+            u = _past_kinks(lambda u: loss(z + unit * u)[0], u)
         return Trained(natural(z + unit * u), Optimum.UNCONVERGED)
     return Trained(natural(z + unit * u), Optimum.LOCAL if least > max(_FLAT, 1e4 * slope) else Optimum.STATIONARY)
 
@@ -124,6 +127,13 @@ def _minimised(loss: Callable[..., Any], start: np.ndarray, method: str, **more:
         warnings.simplefilter("ignore")  # The caller judges the end point for itself.
         found = minimize(loss, start, jac=True, method=method, tol=1e-9, options=options, **more)
     return found.x if np.isfinite(found.fun) else start
+
+
+def _past_kinks(value: Callable[[np.ndarray], float], start: np.ndarray) -> np.ndarray:
+    """Gradient methods stall at a kink, as of `Abs(x - a)`, before the other parameters are right."""
+    simplex = start + 0.01 * np.eye(len(start) + 1, len(start), -1)
+    options = {"initial_simplex": simplex, "xatol": 1e-8, "fatol": 1e-14}
+    return minimize(value, start, method="Nelder-Mead", options=options).x
 
 
 def _polished(z: np.ndarray, gradient: Callable[..., np.ndarray], hessian: Callable[..., np.ndarray]) -> np.ndarray:

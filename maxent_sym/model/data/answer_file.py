@@ -19,7 +19,7 @@ def read_numbers(given: str, name: str) -> list[Any]:
     """Numbers with every digit kept: listed in `given` itself, or in the file that it names.
 
     A file holds such a list, as JSON or as NumPy prints it; a JSON object with the key `name`; or a table,
-    whose last column is taken.
+    whose column of that name, or else its last, is taken.
 
     >>> read_numbers("[0.37, -1e-3]", "multipliers")
     ['0.37', '-1e-3']
@@ -34,7 +34,9 @@ def read_numbers(given: str, name: str) -> list[Any]:
     if text.startswith("[") or "\n" not in text:
         return _listed(text)
     table = read_table(given)
-    column = table.at(len(table.names) - 1)
+    stem = name.removesuffix("s").removesuffix("ie")  # So that the singular matches too.
+    named = [j for j, each in enumerate(table.names) if each.lower().startswith(stem)]
+    column = table.at(named[0] if len(named) == 1 else len(table.names) - 1)
     if np.any(column.codes < 0):
         raise InputError(f"A value is missing on {column.place(-1)} in {given}. Give one for each row.")
     levels = column.numbers

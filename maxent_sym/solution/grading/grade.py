@@ -73,6 +73,8 @@ def grade(
 
 
 def _numbers(values: Any, name: str, counts: Sequence[int], unit: str) -> Column:
+    if 1 in getattr(values, "shape", ()):  # A row or a column, as `nsolve` returns.
+        values = list(values) if isinstance(values, sympy.MatrixBase) else np.asarray(values).ravel()
     if isinstance(values, str | Mapping | set) or not isinstance(values, Iterable):
         raise InputError(f"{name} is {quoted(values)}. Give a list, with one number for each {unit}.")
     numbers = Column.of(values if isinstance(values, np.ndarray) else list(values), f"One of the {name}")
