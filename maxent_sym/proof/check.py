@@ -10,6 +10,7 @@ from typing import Any
 
 import sympy
 from sympy import Basic, Expr, Rel, Symbol
+from sympy.core.function import UndefinedFunction
 from sympy.logic.boolalg import Boolean, BooleanAtom
 
 from maxent_sym.errors import InputError
@@ -34,13 +35,14 @@ def check(
     *,
     relation: str = "=",
     hypotheses: Iterable[Basic] = (),
-    definitions: Definitions | None = None,
+    definitions: Mapping[Any, Any] | Iterable[Basic] | None = None,
     seconds: float = SECONDS,
 ) -> Verdict:
     """Decide whether `lhs relation rhs` holds for all real values that meet the hypotheses.
 
     `lhs` may instead be one SymPy relation. In a hypothesis, a free index of an array means "for all".
-    `definitions` maps a symbol, or a pattern such as `p[i]` or `Z(beta)`, to an expression.
+    `definitions` maps a symbol, or a pattern such as `p[i]` or `Z(beta)`, to an expression, or a function to a
+    `Lambda`. It may also be a list of equations.
 
     >>> from sympy import IndexedBase, Sum, symbols
     >>> (i, n), x = symbols("i n", integer=True, positive=True), IndexedBase("x", real=True)
@@ -188,6 +190,25 @@ def _hypotheses(hypotheses: Any) -> tuple[Basic, ...]:
 
 
 def _definitions(definitions: Any) -> Definitions:
-    if definitions is not None and not isinstance(definitions, Mapping):
-        raise InputError(f"The definitions are {quoted(definitions)}. Give a mapping, such as {{Z: Sum(...)}}.")
-    return {name: _expression(body, f"The definition of {quoted(name)}") for name, body in (definitions or {}).items()}
+    if isinstance(definitions, Mapping):
+        definitions = definitions.items()
+    elif not isinstance(definitions, Iterable) or isinstance(definitions, str):
+        definitions = [] if definitions is None else [definitions]
+    found: dict[Expr, Expr] = {}
+    for name, body in map(_definition, definitions):
+        if name in found:
+            raise InputError(f"{quoted(name)} is defined twice. Keep one definition.")
+        found[name] = _expression(body, f"The definition of {quoted(name)}")
+    return found
+
+
+def _definition(given: Any) -> tuple[Expr, Any]:
+    pair = given.args if isinstance(given, sympy.Eq) else given
+    if not isinstance(pair, tuple) or len(pair) != 2 or not isinstance(pair[0], Basic | UndefinedFunction):
+        raise InputError(
+            f"A definition is {quoted(given)}. Give a mapping such as {{Z: Sum(...)}}, or Eq(Z, Sum(...))."
+        )
+    name, body = pair
+    if isinstance(body, sympy.Lambda) and isinstance(name, UndefinedFunction | sympy.IndexedBase):
+        return name[body.variables] if isinstance(name, sympy.IndexedBase) else name(*body.variables), body.expr
+    return name, body

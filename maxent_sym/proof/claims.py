@@ -96,7 +96,7 @@ def _free_at(formula: Basic, places: Callable[[Basic], Iterable[Expr]]) -> set[B
     found = set().union(*(_free_at(arg, places) for arg in formula.args))
     for place in places(formula):
         found |= {place} if isinstance(place, Idx) else set() if place.has(Function) else free_symbols(place)
-    return found & free_symbols(formula) if isinstance(formula, (*BINDERS, sympy.Subs)) else found
+    return found & free_symbols(formula) if isinstance(formula, (*BINDERS, sympy.Subs, sympy.Limit)) else found
 
 
 def _sizes(node: Basic) -> Iterable[Expr]:

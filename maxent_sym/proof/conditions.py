@@ -1,6 +1,8 @@
 """Which of a theorem's assumptions a reader must be told, and whether they can be met at all."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import replace
 
 from sympy import Idx, IndexedBase, Symbol
 from sympy.core.function import UndefinedFunction
@@ -8,17 +10,30 @@ from sympy.core.function import UndefinedFunction
 from maxent_sym.proof.claims import Claim
 from maxent_sym.proof.kernel import powers
 from maxent_sym.proof.kernel.algebra import Algebra
-from maxent_sym.proof.kernel.factors import factorise
-from maxent_sym.proof.kernel.lemmas import BUILT_IN, LEMMAS, standard_total
+from maxent_sym.proof.kernel.factors import factorise, leading_coefficient
+from maxent_sym.proof.kernel.lemmas import BUILT_IN, LEMMAS
 from maxent_sym.proof.kernel.rules import Context, Theorem, assume
 from maxent_sym.proof.kernel.standard import summand
-from maxent_sym.proof.kernel.statements import Clause, Fact, Property, Proviso, free_in, is_limit
+from maxent_sym.proof.kernel.statements import (
+    Clause,
+    Fact,
+    Property,
+    Proviso,
+    free_in,
+    is_about_signs,
+    is_limit,
+    terms_of,
+)
 from maxent_sym.proof.kernel.terms import (
     INFINITE,
+    INFINITY,
+    NEGATIVE,
     NONNEGATIVE,
     NONPOSITIVE,
     NONZERO,
+    ONE,
     POSITIVE,
+    ZERO,
     Atom,
     Kind,
     Name,
@@ -26,8 +41,10 @@ from maxent_sym.proof.kernel.terms import (
     Refusal,
     all_atoms,
     constant,
+    is_natural,
 )
 from maxent_sym.proof.tactics.equations import using
+from maxent_sym.proof.tactics.integrals import evaluation
 from maxent_sym.proof.verdict import Lemma
 from maxent_sym.proof.writing import Writer
 
@@ -42,7 +59,7 @@ def lemmas_of(theorems: Iterable[Theorem]) -> tuple[Lemma, ...]:
 
 def discharged(clauses: Iterable[Clause], claim: Claim, standard: bool) -> list[Clause] | None:
     """The clauses that follow neither from the hypotheses nor from one another nor, if `standard`, from the
-    lemma on standard totals.
+    values of totals.
 
     None if one of them is about signs, and may be more than the two sides need in order to be defined, or if
     one is the convergence of a total with no parameter. That is true or false, so it must be shown.
@@ -54,12 +71,12 @@ def discharged(clauses: Iterable[Clause], claim: Claim, standard: bool) -> list[
     remaining = [clause for clause in ordered if not given.algebra.holds(clause)]
     for clause in remaining[::-1]:
         others = [other for other in remaining if other != clause and isinstance(other, Fact)]
-        if others and _is_about_signs(clause) and Algebra([*facts, *others]).holds(clause):
+        if others and not _is_convergence(clause) and Algebra([*facts, *others]).holds(clause):
             remaining.remove(clause)
     if standard:
         known = Context(map(assume, [*facts, *_facts(remaining)]))
         remaining = [clause for clause in remaining if not _is_standard(known, clause)]
-    about_signs = list(filter(_is_about_signs, remaining))
+    about_signs = list(filter(is_about_signs, remaining))
     if any(clause not in position for clause in about_signs) or (about_signs and _is_strict_at_a_kink(claim)):
         return None
     closed = (clause for clause in remaining if _is_convergence(clause) and not _unknowns(free_in(clause)))
@@ -87,15 +104,16 @@ def _is_convergence(clause: Clause) -> bool:
 def _is_standard(context: Context, clause: Clause) -> bool:
     if isinstance(clause, Fact) or not _is_convergence(clause):
         return False
-    total = context.algebra.simplify(*context.algebra.specialise(clause, {}).terms)
     try:
-        return all(standard_total(context, atom) for atom in total.atoms if is_limit(atom))
+        return _converges(context, *context.algebra.specialise(clause, {}).terms)
     except Refusal:
         return False
 
 
-def _is_about_signs(clause: Clause) -> bool:
-    return isinstance(clause, Fact) or clause.property is Property.POWER
+def _converges(context: Context, poly: Poly) -> bool:
+    """Whether each total in the term has a value, or splits into totals that have."""
+    totals = filter(is_limit, context.algebra.simplify(poly).atoms)
+    return all(_converges(context, evaluation(context, total).poly - total.poly) for total in totals)
 
 
 def vacuous(context: Context, claim: Claim, writer: Writer) -> str | None:
@@ -114,9 +132,41 @@ def vacuous(context: Context, claim: Claim, writer: Writer) -> str | None:
     return None
 
 
-def _totals(clause: Proviso) -> list[Atom]:
-    (poly,) = Algebra().specialise(clause, {}).terms
+def _totals(clause: Clause) -> list[Atom]:
+    (poly,) = terms_of(Algebra().specialise(clause, {}))
     return [atom for atom in poly.atoms if is_limit(atom) and len(atom.head) == 1]
+
+
+def with_convergent_signs(claim: Claim) -> Claim:
+    """The claim with further conditions: the signs without which its standard totals would diverge."""
+    found: list[Fact] = []
+    for total in (total for clause in claim.conditions if _is_convergence(clause) for total in _totals(clause)):
+        with suppress(Refusal):
+            found += (Algebra().quantify(fact) for fact in _convergent_signs(total) if _unknowns(fact.poly.free))
+    return replace(claim, conditions=tuple(dict.fromkeys((*found, *claim.conditions))))
+
+
+def _convergent_signs(total: Atom) -> Iterator[Fact]:
+    algebra = Algebra(())
+    (v,), body = algebra.open(total)
+    form = summand(v, algebra.simplify(body))
+    (low, high), order = v.args, form.s + constant(form.degree + 1)
+    from_zero = not v.is_integer and low == ZERO and (high == INFINITY or algebra.sign(high) == POSITIVE)
+    if form.factorial or form.binomial or form.logs:
+        return
+    if from_zero:
+        yield Fact(order, POSITIVE)
+    if high != INFINITY:
+        return
+    if not (form.a or form.b or form.base != ONE):
+        yield Fact(order, NEGATIVE)
+    elif from_zero or (is_natural(form.degree) and not form.s):  # The power alone would diverge.
+        if form.base != ONE and not form.a:
+            ratio = form.base * powers.exp(algebra, form.b)
+            yield from (Fact(margin, POSITIVE) for margin in (ONE - ratio, ONE + ratio))
+        elif form.base == ONE and (low in INFINITE or not (form.a and form.b)):
+            rate = form.a or form.b
+            yield Fact(rate.scaled(1 / abs(leading_coefficient(rate))), NEGATIVE)
 
 
 def _diverges(context: Context, total: Atom) -> bool:
@@ -126,7 +176,7 @@ def _diverges(context: Context, total: Atom) -> bool:
         form = summand(v, body)
     except Refusal:
         return False
-    if form.factorial or context.sign(form.base) != POSITIVE:
+    if form.factorial or form.binomial or form.logs < 0 or context.sign(form.base) != POSITIVE:
         return False
     (low, high), order = v.args, form.s + constant(form.degree + 1)
     rate = form.b + powers.log(context.algebra, form.base)

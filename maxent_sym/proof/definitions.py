@@ -5,7 +5,7 @@ from graphlib import CycleError, TopologicalSorter
 from typing import Any, NamedTuple
 
 import sympy
-from sympy import Basic, Derivative, Dummy, Expr, Idx, Indexed, Integral, Product, Subs, Sum, Symbol
+from sympy import Basic, Derivative, Dummy, Expr, Idx, Indexed, Integral, Limit, Product, Subs, Sum, Symbol
 from sympy.core.function import AppliedUndef
 
 from maxent_sym.errors import InputError
@@ -68,6 +68,8 @@ def free_symbols(formula: Basic) -> set[Basic]:
         return {formula}.union(*map(free_symbols, formula.args[1:]))
     if isinstance(formula, Subs):
         return (free_symbols(formula.expr) - set(formula.variables)) | free_symbols(formula.point)
+    if isinstance(formula, Limit):
+        return (free_symbols(formula.args[0]) - {formula.args[1]}) | free_symbols(formula.args[2])
     if isinstance(formula, BINDERS):
         free = free_symbols(formula.function)
         for name, *ends in formula.limits:
@@ -104,7 +106,7 @@ def confusion(formula: Basic) -> str | None:
 def unfold(formula: Basic, definitions: Definitions | None) -> Basic:
     """The formula with every defined name written out. No index is captured, and nothing cancels.
 
-    A derivative or `Subs` reaches the symbols inside a definition; a sum does not, and an integral may not.
+    A derivative, a limit or `Subs` reaches the symbols inside a definition; a sum does not, and an integral may not.
 
     >>> from sympy import IndexedBase, symbols
     >>> (i, j, n), w, p = symbols("i j n", integer=True), IndexedBase("w"), IndexedBase("p")
@@ -148,6 +150,10 @@ def _replace(formula: Basic, table: Mapping[Any, Definition], unfolding: bool = 
     if isinstance(formula, Subs):
         renamed = {v: _like(v) if v in table or (clashes(v) and not unfolding) else v for v in formula.variables}
         return Subs(visit(_rename(formula.expr, renamed)), tuple(renamed.values()), visit(formula.point))
+    if isinstance(formula, Limit):
+        body, name, point, side = formula.args
+        fresh = _like(name) if name in table or (clashes(name) and not unfolding) else name
+        return Limit(visit(_rename(body, {name: fresh})), fresh, visit(point), side)
     if isinstance(formula, Derivative):
         held = [v for v, _ in formula.variable_count if isinstance(v, Symbol) and clashes(v)]
         if held and not unfolding:

@@ -12,9 +12,9 @@ from sympy import Basic
 from maxent_sym.errors import InputError
 from maxent_sym.model.text import quoted
 from maxent_sym.proof.claims import Claim, state
-from maxent_sym.proof.conditions import discharged, lemmas_of, vacuous
+from maxent_sym.proof.conditions import discharged, lemmas_of, vacuous, with_convergent_signs
 from maxent_sym.proof.definitions import Definitions
-from maxent_sym.proof.kernel.lemmas import STANDARD_TOTALS
+from maxent_sym.proof.kernel.lemmas import FUNDAMENTAL, LINEARITY, STANDARD_TOTALS
 from maxent_sym.proof.kernel.rules import Context, Theorem, assume
 from maxent_sym.proof.kernel.statements import Fact, Schema
 from maxent_sym.proof.kernel.terms import NULL, OutOfTime, Poly, Refusal, time_limit
@@ -26,7 +26,7 @@ from maxent_sym.proof.verdict import Condition, Prose, Status, Verdict
 from maxent_sym.proof.writing import Writer
 
 _MAX_REMAINDER = 20_000  # characters of its normal form
-_MAX_NESTING = 3
+_MAX_NESTING = 4
 
 
 def prove(
@@ -59,7 +59,7 @@ def prove(
     verdict = Verdict(Status.UNDECIDED)
     try:
         with time_limit(seconds):
-            for verdict in _verdicts(state(claim, hypotheses, definitions)):
+            for verdict in _verdicts(with_convergent_signs(state(claim, hypotheses, definitions))):
                 if verdict:
                     break
     except Refusal as refusal:
@@ -96,20 +96,24 @@ def _proofs(context: Context, claim: Claim) -> Iterator[Theorem]:
         with suppress(Refusal):
             sums = enrichment.summed_equations(context, context.premises, goal.poly)
             contexts.append(using([*context.premises, *sums], simple_first))
-    searches = [(Search(hints), _enriched(each, goal, hints)) for each in contexts]
+    searches = [(Search(hints), richer) for each in contexts for richer in _enriched(each, goal, hints)]
     for depth, (search, context) in product(range(MAX_DEPTH + 1), searches):
         if plan := search.plan(context, goal, [depth]):
             with suppress(Refusal):
                 yield plan(Context(context.premises, context.rewrites))
 
 
-def _enriched(context: Context, goal: Fact, hints: Hints) -> Context:
-    context = _evaluating(enrichment.on_the_circle(context, goal.poly), goal.poly)
+def _enriched(context: Context, goal: Fact, hints: Hints) -> Iterator[Context]:
+    """Contexts to search in. An inequality may be easier with its totals left as they are."""
+    plain = enrichment.on_the_circle(context, goal.poly)
+    evaluated = _evaluating(plain, goal.poly)
     if goal.signs == NULL:
-        return context
-    poly = context.algebra.simplify(goal.poly)
-    extra = [*enrichment.signs_as_written(context, hints), *enrichment.single_terms(context, poly)]
-    return Context([*context.premises, *extra], context.rewrites)
+        yield evaluated
+        return
+    for each in dict.fromkeys((evaluated, plain)):
+        poly = each.algebra.simplify(goal.poly)
+        extra = [*enrichment.signs_as_written(each, hints), *enrichment.single_terms(each, poly)]
+        yield Context([*each.premises, *extra], each.rewrites)
 
 
 def _evaluating(context: Context, poly: Poly) -> Context:
@@ -128,7 +132,9 @@ def _verdict(theorem: Theorem, claim: Claim, writer: Writer) -> Verdict | None:
     clauses = [clause for clause in assumed if not isinstance(clause, Schema)]
     if theorem.statement != claim.goal or theorem.variables or len(clauses) < len(assumed):
         return None
-    if (remaining := discharged(clauses, claim, STANDARD_TOTALS in theorem.lemmas)) is None:
+    if (
+        remaining := discharged(clauses, claim, bool(theorem.lemmas & {STANDARD_TOTALS, FUNDAMENTAL, LINEARITY}))
+    ) is None:
         return None
     conditions = [Condition(Prose("{} is an integer", (symbol,))) for symbol in claim.integers]
     conditions += map(writer.condition, remaining)

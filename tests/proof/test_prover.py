@@ -181,8 +181,8 @@ FALSE = {
     "odd power of a modulus": (same(Integral(Abs(y) ** k, (y, -1, 1)), (1 + (-1) ** k) / (k + 1)),),
     "jump under an integral": (same(Derivative(Integral(sympy.sign(y - t), (y, -1, 1)), t), 0),),
     "kink under an integral": (same(Derivative(Integral(Abs(y - t), (y, -oo, oo)), t, 2), 0),),
-    "growing geometric series": (same(Sum(a**whole, (whole, 0, oo)), 1 / (1 - a)),),
-    "growing exponential": (same(Integral(exp(t * y), (y, 0, oo)), -1 / t),),
+    "growing geometric series": (same(Sum(a**whole, (whole, 0, oo)), 1 / (1 - a)), a > 1),
+    "growing exponential": (same(Integral(exp(a * y), (y, 0, oo)), -1 / a),),
     "a real symbol that is also a bound index": (same(total(x[t], t) + power(-1, 2 * t), total(x[i]) + 1),),
     "complex symbol": (Ge(Symbol("w", complex=True) ** 2, 0, evaluate=False),),
     "tiny error": (same(exp(t) * (1 + Rational(1, 10**40)), exp(t)),),
@@ -285,7 +285,7 @@ def test_bad_input_is_named(claim, definitions, complaint):
 
 def test_an_undecided_claim_shows_what_remains():
     assert prove(same(total((x[i] + 1) ** 2), total(x[i] ** 2) + n)).remainder == 2 * total(x[i])
-    assert "does not read" in prove(Ne(sympy.Limit(f(t), t, 0), 1, evaluate=False)).hint
+    assert "does not read" in prove(Ne(sympy.Limit(f(t), t, oo), 1, evaluate=False)).hint
 
 
 @pytest.mark.parametrize(

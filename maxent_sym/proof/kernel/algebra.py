@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple, TypeVar
 
-from maxent_sym.proof.kernel import powers, signs, sums
+from maxent_sym.proof.kernel import functions, powers, signs, sums
 from maxent_sym.proof.kernel.factors import cancels, factorise
 from maxent_sym.proof.kernel.matching import guesses, shape
 from maxent_sym.proof.kernel.statements import Clause, Fact, Property, Proviso, free_in, gaps
@@ -124,6 +124,9 @@ class Algebra:
         if isinstance(clause, Fact):
             _, (poly,) = self.reopen(clause.over, [clause.poly], {})
             return self.sign(poly) <= clause.signs or self.sign(self.simplify(poly)) <= clause.signs
+        if clause.property is Property.DEFINED:
+            call = Algebra().reopen(clause.over, clause.terms, {})[1][0].atom
+            return call is not None and call.kind is Kind.APPLY and functions.is_positive(self, call)
         if clause.property is not Property.POWER:
             return False
         base, exponent = map(self.simplify, self.reopen(clause.over, clause.terms, {})[1])
@@ -310,7 +313,8 @@ class Algebra:
                 return powers.delta(self, *args)
             case Kind.LOG if self.sign(args[0]) <= NONZERO or self.sign(args[0]) == NULL:
                 return powers.log(self, *args) if self.sign(args[0]) != NULL else ZERO
-        return Atom(atom.kind, atom.head, *(powers.divided(self, arg) for arg in args)).poly
+        built = Atom(atom.kind, atom.head, *(powers.divided(self, arg) for arg in args))
+        return functions.reduced(self, built) if atom.kind is Kind.APPLY and not self.blind else built.poly
 
 
 def _relabelling(atom: Atom, values: Values) -> dict[Atom, Atom] | None:

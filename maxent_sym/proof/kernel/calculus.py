@@ -4,25 +4,28 @@ from collections.abc import Callable
 from itertools import permutations
 from typing import Any
 
-from maxent_sym.proof.kernel import powers
+from maxent_sym.proof.kernel import functions, powers
 from maxent_sym.proof.kernel.algebra import Algebra
-from maxent_sym.proof.kernel.factors import cancels
+from maxent_sym.proof.kernel.factors import cancels, factorise
 from maxent_sym.proof.kernel.statements import Fact, Property, Proviso, definedness, gaps, is_limit
 from maxent_sym.proof.kernel.terms import (
     INFINITE,
     NONNEGATIVE,
     NONZERO,
+    NULL,
     ONE,
     POSITIVE,
     ZERO,
     Atom,
     Kind,
+    Name,
     Poly,
     Refusal,
     add,
     all_atoms,
     multiply,
     product,
+    symbol,
     term,
     variable,
 )
@@ -64,6 +67,25 @@ def repeated(algebra: Algebra, poly: Poly, by: Atom, order: Poly) -> Poly:
         raise Refusal("a derivative of symbolic order, other than of exponentials")
     algebra.need(Fact(order, NONNEGATIVE))
     return algebra.substitute(guess, {k: order})
+
+
+def limit(algebra: Algebra, poly: Poly, name: Name, point: Poly) -> Poly:
+    """The limit of a quotient of differentiable terms. If the denominator has a simple zero there, the limit
+    exists just when the numerator vanishes too, and is then the quotient of their slopes."""
+    there, (coefficient, factors) = {name: point}, factorise(poly)
+    poles = {atom: -e for atom, e in factors if e < 0 and not algebra.substitute(atom.content, there)}
+    above, below = product({atom: e for atom, e in factors if atom not in poles}, coefficient), product(poles)
+    near = Algebra()
+    top, bottom = (derivative(near, part, symbol(name)) for part in (above, below))
+    needs = (*definedness(above), *definedness(below), *near.needs)
+    algebra.need(*(algebra.specialise(need, there) for need in needs))
+    if not poles:
+        return algebra.substitute(above, there)
+    top, bottom = (algebra.substitute(slope, there) for slope in (top, bottom))
+    if not algebra.sign(bottom) <= NONZERO:
+        raise Refusal("a limit whose denominator may have a multiple zero")
+    algebra.need(Fact(algebra.substitute(above, there), NULL))
+    return top * powers.inverse(algebra, bottom)
 
 
 def _guess(algebra: Algebra, poly: Poly, by: Atom, order: Poly) -> Poly:
@@ -111,6 +133,8 @@ def _of_atom(algebra: Algebra, atom: Atom, d: Callable[[Poly], Poly]) -> Poly:
             return slopes[0]
         case Kind.EXP:
             return atom.poly * slopes[0]
+        case Kind.APPLY if (known := functions.slope(algebra, atom)) is not None:
+            return known * slopes[0]
         case Kind.APPLY:
             name, orders = atom.head
             parts = []

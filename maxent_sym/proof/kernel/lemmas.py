@@ -8,6 +8,8 @@ from sympy.abc import t
 from maxent_sym.proof.kernel import powers, standard
 from maxent_sym.proof.kernel.algebra import Algebra, Family
 from maxent_sym.proof.kernel.calculus import derivative
+from maxent_sym.proof.kernel.functions import TABULATED
+from maxent_sym.proof.kernel.reading import Reader
 from maxent_sym.proof.kernel.rules import Context, Theorem, _derived, assume, require
 from maxent_sym.proof.kernel.statements import (
     Fact,
@@ -18,6 +20,7 @@ from maxent_sym.proof.kernel.statements import (
     definedness,
     free_in,
     is_finite,
+    size,
 )
 from maxent_sym.proof.kernel.terms import (
     ANY,
@@ -26,14 +29,17 @@ from maxent_sym.proof.kernel.terms import (
     NONZERO,
     NULL,
     ONE,
+    PI,
     POSITIVE,
     ZERO,
     Atom,
     Kind,
     Name,
     Poly,
+    add,
     all_atoms,
     like,
+    product,
     symbol,
     variable,
 )
@@ -83,15 +89,31 @@ IMPLICIT = Lemma(
 STANDARD_TOTALS = Lemma(
     "Standard sums and integrals",
     Prose(
-        "Sums and integrals of powers, the geometric and exponential series, and the exponential, Gaussian and "
-        "gamma integrals have their usual values."
+        "Sums and integrals of powers, the binomial, geometric and exponential series, and the exponential, "
+        "Gaussian and gamma integrals have their usual values."
     ),
+)
+FUNDAMENTAL = Lemma(
+    "Fundamental theorem of calculus",
+    Prose("The integral of a derivative that is continuous on a closed interval is the change across it."),
 )
 PYTHAGORAS = Lemma(
     "Pythagorean identity",
     Prose("For every real {}, {}.", (t, sympy.Eq(sympy.sin(t) ** 2 + sympy.cos(t) ** 2, 1, evaluate=False))),
 )
-LEMMAS = (LOG_BOUND, LINEARITY, LEIBNIZ, CHAIN_RULE, VANISHING, FERMAT, COERCIVE, IMPLICIT, STANDARD_TOTALS, PYTHAGORAS)
+LEMMAS = (
+    LOG_BOUND,
+    LINEARITY,
+    LEIBNIZ,
+    CHAIN_RULE,
+    VANISHING,
+    FERMAT,
+    COERCIVE,
+    IMPLICIT,
+    STANDARD_TOTALS,
+    FUNDAMENTAL,
+    PYTHAGORAS,
+)
 
 # These are built into the normal form and the derivative. Each use leaves a proviso.
 BUILT_IN = {
@@ -244,6 +266,41 @@ def standard_total(context: Context, total: Atom) -> Theorem:
     (v,), body = context.algebra.open(total)
     result = standard.value(context, v, body)
     return context._conclude(Fact(total.poly - result, NULL), lemma=STANDARD_TOTALS)
+
+
+def fundamental(context: Context, total: Atom, primitive: Poly, x: Name) -> Theorem:
+    """The value of an integral, from a term whose derivative by `x` is the integrand. It converges absolutely."""
+    require(total.kind is Kind.TOTAL and len(total.head) == 1 and x not in total.free, "not a single total")
+    algebra, blind = context.algebra, Algebra()
+    (v,), body = algebra.open(total)
+    require(not v.is_integer and size(v) is not None, "not an integral over a bounded interval")
+    slope = derivative(blind, primitive, symbol(x))
+    needs = (*definedness(primitive), *definedness(slope), *blind.needs)
+    algebra.need(*(algebra.specialise(need, {x: point}) for need in needs for point in (v.poly, *v.args)))
+    require(context.sign(algebra.substitute(slope, {x: v.poly}) - body) == NULL, "not an antiderivative")
+    first, last = (algebra.substitute(primitive, {x: end}) for end in v.args)
+    return context._conclude(Fact(total.poly - last + first, NULL), lemma=FUNDAMENTAL)
+
+
+def split(context: Context, total: Atom, point: Poly) -> Theorem:
+    """An integral is the sum of those on each side of a point in its range."""
+    require(total.kind is Kind.TOTAL and len(total.head) == 1, "not a single total")
+    (v,), body = context.algebra.open(total)
+    require(not v.is_integer and context.algebra.within(v, point), "a point outside the integral")
+    halves = variable(v.args[0], point, False), variable(point, v.args[1], False)
+    parts = (context.summed(half, context.algebra.substitute(body, {v: half.poly})) for half in halves)
+    return context._conclude(Fact(total.poly - add(parts), NULL), (), [point], lemma=LINEARITY)
+
+
+def special_value(call: Atom) -> Theorem:
+    """SymPy's value of a function such as `cos` at a rational, or at a rational multiple of pi."""
+    require(call.kind is Kind.APPLY and call.head[0].symbol in TABULATED and call.head[1] == (0,), "no such table")
+    (argument,), unit = call.args, sympy.S.One
+    if argument.atoms:
+        argument, unit = argument * product({symbol(PI): -1}), sympy.pi
+    require(not argument.atoms, "a value that is not in the table")
+    value = Reader().read(call.head[0].symbol(unit * sympy.Rational(*map(int, argument.offset.as_integer_ratio()))))
+    return Context()._conclude(Fact(call.poly - value.poly, NULL))
 
 
 def pythagoras(angle: Poly) -> Theorem:

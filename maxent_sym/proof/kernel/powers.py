@@ -110,6 +110,8 @@ def _kept(algebra: Algebra, base: Poly, exponent: Poly) -> Poly:
     exponent = divided(algebra, exponent)
     if not base and algebra.sign(exponent) == POSITIVE:
         return ZERO
+    if base == -ONE and exponent.scaled(ONE.offset / 2).is_integer:
+        return ONE
     whole = constant(floor(exponent.offset))
     if base and base.atom is None and whole:
         rest = exponent - whole

@@ -35,6 +35,7 @@ from maxent_sym.proof.kernel.terms import (
     ONE,
     PI,
     POSITIVE,
+    ZERO,
     Atom,
     Name,
     Poly,
@@ -52,7 +53,7 @@ Scope = Mapping[Basic, Atom]  # the symbols that stand for variables
 RELATIONS = {"==": NULL, "!=": NONZERO, "<": NEGATIVE, "<=": NONPOSITIVE, ">": POSITIVE, ">=": NONNEGATIVE}
 
 _MAX_ORDER = 64
-_REAL_EVERYWHERE = (sympy.sin, sympy.cos, sympy.atan, sympy.erf, sympy.erfc, sympy.floor, sympy.ceiling)
+_REAL_EVERYWHERE = (sympy.sin, sympy.cos, sympy.atan, sympy.erf, sympy.floor, sympy.ceiling)
 _u = sympy.Dummy("u")
 _IN_OTHER_WORDS = {
     sympy.cosh: (sympy.exp(_u) + sympy.exp(-_u)) / 2,
@@ -63,6 +64,9 @@ _IN_OTHER_WORDS = {
     sympy.csch: 2 * sympy.exp(_u) / (sympy.exp(2 * _u) - 1),
     sympy.atanh: sympy.log((1 + _u) / (1 - _u)) / 2,
     sympy.asinh: sympy.log(_u + sympy.sqrt(_u**2 + 1)),
+    sympy.tan: sympy.sin(_u) / sympy.cos(_u),
+    sympy.cot: sympy.cos(_u) / sympy.sin(_u),
+    sympy.erfc: 1 - sympy.erf(_u),
     sympy.loggamma: sympy.log(sympy.gamma(_u)),
     sympy.digamma: sympy.Derivative(sympy.log(sympy.gamma(_u)), _u),
 }
@@ -153,6 +157,10 @@ class Reader:
                 inner = {name: v for name, v in scope.items() if name not in expression.variables}
                 values = {self.name(v): part(value) for v, value in zip(expression.variables, expression.point)}
                 return _at(algebra, self.read(expression.expr, inner), values)
+            case sympy.Limit() if expression.args[1] not in self.definitions:
+                return self._limit(algebra, expression, scope)
+            case sympy.Piecewise() if expression.args[-1].cond is sympy.true:
+                return self._cases(algebra, expression, scope)
             case sympy.KroneckerDelta() if len(expression.args) == 2:
                 return powers.delta(algebra, part(expression.args[0]) - part(expression.args[1]))
             case sympy.Max() | sympy.Min():
@@ -200,6 +208,43 @@ class Reader:
             algebra.need(Proviso(Property.DEFINED, (value,)))
         return value
 
+    def _limit(self, algebra: Algebra, expression: Expr, scope: Scope) -> Poly:
+        body, moving, point, _ = expression.args
+        name, point = self.name(moving), self._term(algebra, point, scope)
+        if name in point.free:
+            raise Refusal("a limit whose point depends on its variable")
+        near = self.read(body, {other: v for other, v in scope.items() if other != moving})
+        for condition in near.conditions:  # A denominator may vanish at the point itself.
+            there = algebra.specialise(condition, {name: point})
+            if name in free_in(condition) and there[:2] == (ZERO, NONZERO):
+                continue
+            if not (free_in(there) or algebra.holds(there)):
+                raise Refusal("a limit at the edge of its term's domain")
+            algebra.need(there)
+        return calculus.limit(algebra, near.poly, name, point)
+
+    def _cases(self, algebra: Algebra, expression: Expr, scope: Scope) -> Poly:
+        """Each value times the indicator of its case. A value may need nothing that its own test does not give."""
+        result = ZERO
+        for value, test in reversed(expression.args):
+            branch = self.read(value, scope)
+            given = {self.relation(part, scope)[0] for part in sympy.And.make_args(test) if part.is_Relational}
+            if not all(map(algebra.holds, {*branch.conditions}.difference(given).union(definedness(branch.poly)))):
+                raise Refusal(f"{quoted(value)}, a case that may not be defined everywhere")
+            result += self._indicator(algebra, test, scope) * (branch.poly - result)
+        return result
+
+    def _indicator(self, algebra: Algebra, test: Basic, scope: Scope) -> Poly:
+        if isinstance(test, sympy.And) or test is sympy.true:
+            return multiply(self._indicator(algebra, part, scope) for part in test.args)
+        if isinstance(test, sympy.Or):
+            return ONE - multiply(ONE - self._indicator(algebra, part, scope) for part in test.args)
+        (poly, signs, _), conditions = self.relation(test, scope)
+        if not all(map(algebra.holds, conditions)):
+            raise Refusal(f"{quoted(test)}, a test that may not be defined everywhere")
+        s = powers.sign(algebra, poly)
+        return add((s * s + s.scaled(side)).scaled(mpq(1, 2)) if side else ONE - s * s for side in signs)
+
     def _bind(self, algebra: Algebra, expression: Expr, limits: tuple[Any, ...], scope: Scope) -> Poly:
         if not limits:
             return _at(algebra, self.read(expression.function, scope), {})
@@ -228,6 +273,8 @@ class Reader:
 
     def _differentiate(self, algebra: Algebra, expression: Expr, scope: Scope) -> Poly:
         operand = self.read(expression.expr, scope)
+        if any(isinstance(condition, Fact) and condition.signs == NULL for condition in operand.conditions):
+            raise Refusal("a derivative of a limit that exists only where an equation holds")
         poly, before = _at(algebra, operand, {}), len(algebra.needs)
         for name, count in expression.variable_count:
             if name in scope and not scope[name].is_integer and self.name(name) in poly.free:

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from flint import arb, fmpq
 
 from maxent_sym.model.precision import precision
-from maxent_sym.proof.kernel import powers
+from maxent_sym.proof.kernel import functions, powers
 from maxent_sym.proof.kernel.factors import cancels, factorise
 from maxent_sym.proof.kernel.statements import gaps, size
 from maxent_sym.proof.kernel.terms import (
@@ -102,7 +102,8 @@ def _of_atom(algebra: Algebra, atom: Atom) -> Signs:
     match atom.kind:
         case Kind.APPLY:
             name, orders = atom.head
-            return ANY if algebra.blind or any(orders) else name.signs
+            declared = ANY if algebra.blind or any(orders) else name.signs
+            return POSITIVE if functions.is_positive(algebra, atom) else declared
         case Kind.VARIABLE if size(atom) is not None:  # It is a weighted mean of its ends.
             low, high = map(algebra.sign, atom.args)
             return plus(low, high) | (low | high if atom.is_integer else frozenset())

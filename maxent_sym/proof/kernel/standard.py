@@ -13,7 +13,9 @@ from maxent_sym.proof.kernel.reading import Reader
 from maxent_sym.proof.kernel.rules import Context, require
 from maxent_sym.proof.kernel.statements import size
 from maxent_sym.proof.kernel.terms import (
+    BINOMIAL,
     FACTORIAL,
+    GAMMA,
     INFINITE,
     INFINITY,
     NEGATIVE,
@@ -40,24 +42,28 @@ _UNKNOWN = "a total that is not in the table"
 
 
 class Summand(NamedTuple):
-    """`v**degree * |v|**s * base**v * exp(b v + a v**2) * v!**factorial`."""
+    """`v**degree * |v|**s * ln|v|**logs * base**v * exp(b v + a v**2) * v!**factorial * C(high, v)**binomial`."""
 
     degree: Rational
     s: Poly
     base: Poly
     b: Poly
     a: Poly
+    logs: Rational
     factorial: Rational
+    binomial: Rational
 
 
 def value(context: Context, v: Atom, body: Poly) -> Poly:
     """The total of a monomial over `v`."""
     form = summand(v, body)
     if v.is_integer:
-        require(form.degree in range(_MAX_DEGREE) and not (form.a or form.s), _UNKNOWN)
+        require(form.degree in range(_MAX_DEGREE) and not (form.a or form.s or form.logs), _UNKNOWN)
         return _series(context, v, form)
-    require(form.base == ONE and not form.factorial, _UNKNOWN)
+    require(form.base == ONE and not (form.factorial or form.binomial), _UNKNOWN)
     order = form.s + constant(form.degree + 1)
+    if form.logs:
+        return _of_logarithms(context, v, form, order)
     if not (form.a or form.b):
         return _of_power(context, v, order, not form.s and is_natural(form.degree))
     if v.args == (ZERO, INFINITY) and not (form.a and form.b):
@@ -70,7 +76,9 @@ def summand(v: Atom, body: Poly) -> Summand:
     require(list(body.terms.values()) == [1], _UNKNOWN)
     rest, base = dict(next(iter(body.terms))), ONE
     degree, factorial = rest.pop(v, 0), rest.pop(symbol(FACTORIAL, v.poly), 0)
-    parts = {(Atom(Kind.LOG, None, v.poly), 1): ZERO, (v, 1): ZERO, (v, 2): ZERO}
+    log = Atom(Kind.LOG, None, v.poly)
+    logs, binomial = rest.pop(log, 0), rest.pop(symbol(BINOMIAL, v.args[1], v.poly), 0)
+    parts = {(log, 1): ZERO, (v, 1): ZERO, (v, 2): ZERO}
     for atom, exponent in rest.items():
         if atom.kind is Kind.POWER and atom.args[1] == v.poly and exponent == 1 and v not in atom.args[0].free:
             base *= atom.args[0]
@@ -81,16 +89,20 @@ def summand(v: Atom, body: Poly) -> Summand:
         require(varying in parts and not others, _UNKNOWN)
         parts[varying] += term(monomial - {varying}, exponent)
     s, b, a = parts.values()
-    return Summand(degree, s, base, b, a, factorial)
+    return Summand(degree, s, base, b, a, logs, factorial, binomial)
 
 
 def _series(context: Context, v: Atom, form: Summand) -> Poly:
-    """Bernoulli's polynomial, or the geometric or exponential series. A factor `v` is the operator `z d/dz`."""
+    """Bernoulli's polynomial, or the binomial, exponential or geometric series. A factor `v` is `z d/dz`."""
     (low, high), blind, z = v.args, Algebra(), symbol(Name(object()))
     ratio = form.base * powers.exp(context.algebra, form.b)
-    if form.factorial:
-        require(form.factorial == -1 and v.args == (ZERO, INFINITY), _UNKNOWN)
-        result = powers.exp(blind, z.poly)
+    if form.binomial:
+        require((form.binomial, form.factorial) == (1, 0) and low in (ZERO, ONE) and high not in INFINITE, _UNKNOWN)
+        require(context.sign(high) <= NONNEGATIVE and context.sign(ONE + ratio) <= NONZERO, _UNKNOWN)
+        result = powers.power(blind, ONE + z.poly, high) - low
+    elif form.factorial:
+        require(form.factorial == -1 and low in (ZERO, ONE) and high == INFINITY, _UNKNOWN)
+        result = powers.exp(blind, z.poly) - low
     elif ratio == ONE:
         require(size(v) is not None, _UNKNOWN)
         bernoulli = bernoulli_poly(int(form.degree) + 1, polys=True).quo_ground(int(form.degree) + 1)
@@ -121,12 +133,23 @@ def _of_power(context: Context, v: Atom, order: Poly, is_polynomial: bool) -> Po
     return antiderivative(high) - antiderivative(low)
 
 
+def _of_logarithms(context: Context, v: Atom, form: Summand, order: Poly) -> Poly:
+    """The integral of a power from 0, with factors `ln v`. Each is the operator `d/d order`."""
+    (low, high), blind, t = v.args, Algebra(), symbol(Name(object()))
+    require(form.logs in range(_MAX_DEGREE) and not (low or form.a or form.b or high in INFINITE), _UNKNOWN)
+    require(context.sign(order) == context.sign(high) == POSITIVE, _UNKNOWN)
+    result = powers.exp(blind, t.poly * powers.log(context.algebra, high)) * powers.inverse(blind, t.poly)
+    for _ in range(int(form.logs)):
+        result = derivative(blind, result, t)
+    return context.algebra.substitute(result, {t.head[0]: order})
+
+
 def _gamma(context: Context, order: Poly, rate: Poly, degree: int) -> Poly:
     """The integral of `v**(order - 1) * exp(-rate * v**degree)` over the positive reals."""
     require(context.sign(order) == context.sign(rate) == POSITIVE and abs(order.offset) <= _MAX_DEGREE, _UNKNOWN)
     order = order.scaled(mpq(1, degree))
     if (number := order.number) is None:
-        gamma = symbol(Name(sympy.gamma), order).poly
+        gamma = symbol(GAMMA, order).poly
     else:
         gamma = Reader().read(sympy.gamma(sympy.Rational(*map(int, number.as_integer_ratio())))).poly
     return (gamma * powers.power(context.algebra, rate, -order)).scaled(mpq(1, degree))

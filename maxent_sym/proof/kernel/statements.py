@@ -74,6 +74,10 @@ def free_in(statement: Statement) -> frozenset[Any]:
     return frozenset().union(*parts_free).difference(statement.over)
 
 
+def is_about_signs(statement: Statement) -> bool:
+    return isinstance(statement, Fact) or (isinstance(statement, Proviso) and statement.property is Property.POWER)
+
+
 def size(variable: Atom) -> Poly | None:
     """The number of values of an index, or the signed length of an interval. None if it is infinite."""
     low, high = variable.args

@@ -371,3 +371,4 @@ INFINITY = symbol(Name("oo")).poly  # Only ever the end of a range.
 INFINITE = (INFINITY, -INFINITY)
 PI = Name(sympy.pi, signs=POSITIVE)
 FACTORIAL = Name(sympy.factorial, integer=True, signs=POSITIVE)
+GAMMA, BINOMIAL = Name(sympy.gamma), Name(sympy.binomial)

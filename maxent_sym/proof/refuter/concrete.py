@@ -110,6 +110,10 @@ class Builder:
                 fresh = {name: Node("variable") for name in formula.variables}
                 values = zip(fresh.values(), (self.build(value, scope) for value in formula.point))
                 return circuit.substitute(self.build(formula.expr, {**scope, **fresh}), dict(values))
+            case sympy.Limit():
+                return self._limit(formula, scope)
+            case sympy.polygamma() | sympy.digamma() if formula.args[:-1] in ((), (0,)):
+                return circuit.call("digamma", self.build(formula.args[-1], scope))
             case sympy.KroneckerDelta():
                 left, right = (self._index(formula, index, scope) for index in formula.args[:2])
                 return ONE if left == right else ZERO
@@ -195,6 +199,19 @@ class Builder:
             return circuit.add(*terms) if isinstance(formula, sympy.Sum) else circuit.multiply(*terms)
         variable, self.has_integrals = Node("variable"), True
         return Node(operation, self._bind(formula, inner, {**scope, name: variable}), *ends, data=variable)
+
+    def _limit(self, formula: sympy.Limit, scope: Scope) -> Node:
+        """The limit of a quotient of differentiable terms, by l'Hopital's rule where both are exactly 0."""
+        (body, name, point, _), x = formula.args, Node("variable")
+        if name.is_integer or point.is_infinite:
+            raise Unsupported("a limit at infinity, or in integers")
+        there = {x: self.build(point, scope)}
+        parts = [self.build(part, {**scope, name: x}) for part in sympy.fraction(body)]
+        above, below = (circuit.substitute(part, there) for part in parts)
+        top, bottom = (circuit.substitute(circuit.derivative(part, x), there) for part in parts)
+        plain = Node("guard", circuit.multiply(above, circuit.inverse(below)), circuit.add(top, bottom))
+        slopes = circuit.branch(above, UNDEFINED, circuit.multiply(top, circuit.inverse(bottom)), UNDEFINED)
+        return circuit.branch(below, plain, slopes, plain)
 
     def _differentiate(self, formula: sympy.Derivative, scope: Scope) -> Node:
         # A symbol that stands for a value here is set free while it varies.

@@ -169,7 +169,7 @@ def _require_pointwise(claim: Basic, hypotheses: Sequence[Basic]) -> None:
     def views(formula: Basic, functions: set[Any]) -> set[Basic]:
         if not any(call.func in functions for call in formula.atoms(AppliedUndef)):
             return set()
-        if isinstance(formula, AppliedUndef | sympy.Derivative | sympy.Integral | sympy.Sum | sympy.Subs):
+        if isinstance(formula, AppliedUndef | sympy.Derivative | sympy.Integral | sympy.Sum | sympy.Subs | sympy.Limit):
             return {formula}
         return set().union(*(views(arg, functions) for arg in formula.args))
 

@@ -57,7 +57,11 @@ class _Bounds:
                 base, exponent = node.args
                 if self.u in exponent.variables:
                     return self.exp(self.multiply(self.of(exponent), self.log(self.of(base))))
-                (c, a, b, d), degree = self.of(base), self.constant(exponent)
+                degree = self.constant(exponent)
+                if base.data == "gamma" and degree < 0:
+                    (c, a, b, d), degree = self.over_gamma(self.of(base.args[0])), -degree
+                else:
+                    c, a, b, d = self.of(base)
                 return Growth(arb(balls.power(c, degree)), a * degree, b * degree, d)
             case "call":
                 return self.call(node.data, self.of(node.args[0]))
@@ -74,6 +78,13 @@ class _Bounds:
         if name in ("exp", "log"):
             return getattr(self, name)(argument)
         return Growth(balls.call(name, self.span(argument)))
+
+    def over_gamma(self, x: Growth) -> Growth:
+        """Cutting Euler's integral at any k > 0 shows that gamma(x) >= k**(x - 1) exp(-k), for x >= 1."""
+        k = self.start
+        if not (x.b == 0 and x.a >= 0 and x.c * k**x.a >= 1):
+            raise Undefined
+        return self.multiply(Growth(_up_to(k * k.exp())), self.exp(x._replace(c=-x.c * k.log())))
 
     def span(self, growth: Growth) -> arb:
         """A ball of all its values."""

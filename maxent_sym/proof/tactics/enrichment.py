@@ -5,7 +5,8 @@ from contextlib import suppress
 
 from sympy import cos, sin
 
-from maxent_sym.proof.kernel.lemmas import pythagoras, standard_total
+from maxent_sym.proof.kernel.functions import TABULATED
+from maxent_sym.proof.kernel.lemmas import pythagoras, special_value
 from maxent_sym.proof.kernel.rules import Context, Theorem, for_all
 from maxent_sym.proof.kernel.statements import Fact, is_limit
 from maxent_sym.proof.kernel.sums import subsets
@@ -20,19 +21,26 @@ from maxent_sym.proof.kernel.terms import (
     Name,
     Poly,
     Refusal,
+    all_atoms,
     symbol,
     variable,
     variables_in,
 )
+from maxent_sym.proof.tactics.integrals import evaluation
 from maxent_sym.proof.tactics.moves import Hints
 from maxent_sym.proof.tactics.summands import normalised, probes
 
 
 def standard_values(context: Context, poly: Poly) -> Iterator[Theorem]:
-    """The value of each standard total in the term."""
+    """The value of each total in the term that has a known one, and of each function at a special point."""
     for total in dict.fromkeys(_totals(context, poly)):
         with suppress(Refusal):
-            yield for_all(standard_total(context, total))
+            yield for_all(evaluation(context, total))
+    for call in dict.fromkeys(all_atoms(poly)):
+        if call.kind is Kind.APPLY and call.head[0].symbol in TABULATED:
+            with suppress(Refusal):
+                if (value := special_value(call)).poly:
+                    yield value
 
 
 def on_the_circle(context: Context, poly: Poly) -> Context:

@@ -104,7 +104,8 @@ def _solvable(context: Context, poly: Poly, bound: list[Atom]) -> Iterator[tuple
     nested = {inner for atom in poly.atoms for arg in atom.args for inner in all_atoms(arg)}
     for atom in poly.atoms - nested:
         degrees = {e for monomial in poly.terms for a, e in monomial if a == atom}
-        if len(degrees) == 1 and min(degrees) > 0 and atom.free.issuperset(bound) and atom.free and atom not in bound:
+        is_unknown = (atom.free or atom.kind is Kind.TOTAL) and atom not in bound
+        if len(degrees) == 1 and min(degrees) > 0 and atom.free.issuperset(bound) and is_unknown:
             coefficient = coefficient_of(poly, atom, min(degrees))
             if atom.kind is not Kind.GROUP and context.algebra.sign(coefficient) <= NONZERO:
                 yield atom, min(degrees), coefficient

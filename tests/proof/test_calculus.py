@@ -1,0 +1,119 @@
+"""Limits, cases, special functions and the values of integrals and series."""
+
+import pytest
+from sympy import (
+    Abs,
+    Derivative,
+    Eq,
+    Function,
+    IndexedBase,
+    Integral,
+    Lambda,
+    Limit,
+    Max,
+    Piecewise,
+    Sum,
+    binomial,
+    cos,
+    digamma,
+    erf,
+    exp,
+    factorial,
+    gamma,
+    log,
+    oo,
+    pi,
+    sign,
+    sin,
+    sinh,
+    sqrt,
+    symbols,
+    tan,
+)
+
+from maxent_sym import check
+from maxent_sym.proof.prover import prove
+
+i, k = symbols("i k", integer=True)
+n = symbols("n", integer=True, positive=True)
+t, u, y, Z = symbols("t u y Z", real=True)
+a = symbols("a", positive=True)
+p, f = IndexedBase("p", positive=True), Function("f")
+NORMALISED = Eq(Sum(p[i], (i, 1, n)), 1)
+
+TRUE = {
+    "logarithm": (Integral(1 / (1 + y), (y, 0, 1)), log(2)),
+    "arctangent": (Integral(1 / (1 + y**2), (y, 0, 1)), pi / 4),
+    "dipole": (Integral(exp(a * cos(y)) * sin(y), (y, 0, pi)), 2 * sinh(a) / a),
+    "error function": (Integral(exp(-(y**2)), (y, 0, t)), sqrt(pi) * erf(t) / 2),
+    "power times logarithm": (Integral(-4 * y * log(y), (y, 0, 1)), 1),
+    "Laplace": (Integral(exp(-Abs(y - t) / a), (y, -oo, oo)), 2 * a),
+    "gamma": (Integral(y**a * exp(-y), (y, 0, oo)) / gamma(a), a),
+    "Poisson": (Sum(k * a**k * exp(-a) / factorial(k), (k, 0, oo)), a),
+    "binomial": (Sum(k * binomial(n, k) * a**k * (1 - a) ** (n - k), (k, 0, n)), n * a, a < 1),
+    "Renyi": (Limit(log(Sum(p[i] ** a, (i, 1, n))) / (1 - a), a, 1), -Sum(p[i] * log(p[i]), (i, 1, n)), NORMALISED),
+    "cases": (Piecewise((t, t > u), (u, True)), Max(t, u)),
+    "tangent": (Derivative(tan(t), t), 1 / cos(t) ** 2),
+    "digamma": (Derivative(log(gamma(a)), a), digamma(a)),
+}
+
+
+@pytest.mark.parametrize("name", TRUE)
+def test_a_value_is_proved_and_not_its_double(name):
+    lhs, rhs, *hypotheses = TRUE[name]
+    assert prove(Eq(lhs, rhs, evaluate=False), hypotheses=hypotheses, seconds=60)
+    assert not prove(Eq(lhs, 2 * rhs, evaluate=False), hypotheses=hypotheses, seconds=1)
+
+
+@pytest.mark.parametrize("name", ["Poisson", "Renyi", "digamma"])
+def test_a_value_survives_the_search_and_its_double_is_refuted(name):
+    lhs, rhs, *hypotheses = TRUE[name]
+    assert check(lhs, rhs, hypotheses=hypotheses, seconds=60)
+    assert check(lhs, 2 * rhs, hypotheses=hypotheses, seconds=60).status == "refuted"
+
+
+@pytest.mark.parametrize(
+    ("lhs", "rhs"),
+    [
+        (Integral(1 / (y - 1) ** 2, (y, 0, 2)), -2),
+        (Integral(1 / (y + t) ** 2, (y, 0, 1)), 1 / t - 1 / (1 + t)),
+        (Integral(1 / cos(y) ** 2, (y, 0, pi)), 0),
+        (Integral(Abs(y - t), (y, 0, 1)), (t**2 + (1 - t) ** 2) / 2),
+        (Integral(log(y) / y, (y, 0, 1)), 0),
+        (Sum(binomial(n, k) * a**k, (k, 1, n)), (1 + a) ** n),
+        (Limit(sign(t) ** 2, t, 0), 0),
+        (Limit(Abs(t) / t, t, 0, "-"), 1),
+        (Limit(exp(t) / t, t, 0), 1),
+        (Limit((1 - cos(t)) / t**2, t, 0), 0),
+        (Limit(t, t, 0), t),
+        (Piecewise((1, t > 0), (0, True)), Piecewise((1, t >= 0), (0, True))),
+        (Piecewise((log(t), t > 1), (t, True)), Piecewise((log(t), t > 1), (Abs(t), True))),
+    ],
+)
+def test_a_trap_is_not_proved(lhs, rhs):
+    assert not prove(Eq(lhs, rhs, evaluate=False), seconds=1)
+
+
+@pytest.mark.parametrize(
+    ("lhs", "rhs", "conditions"),
+    [
+        (Integral(exp(t * y), (y, 0, oo)), -1 / t, {"t < 0"}),
+        (Integral(y ** (t - 1) * exp(-u * y), (y, 0, oo)), gamma(t) / u**t, {"t > 0", "u > 0"}),
+        (Sum(t**k, (k, 0, oo)), 1 / (1 - t), {"t < 1", "t + 1 > 0"}),
+        (Limit((exp(t) - u) / t, t, 0), 1, {"Eq(u, 1)"}),
+    ],
+)
+def test_what_convergence_needs_is_a_condition(lhs, rhs, conditions):
+    verdict = check(lhs, rhs)
+    assert verdict and set(map(str, verdict.conditions)) == conditions
+
+
+def test_a_limit_reaches_into_definitions_and_captures_nothing():
+    assert check(Limit(Z, t, 0), 1, definitions={Z: (exp(t) - 1) / t})
+    assert check(f(u), u, definitions={f(t): Limit(t + u, u, 0)})
+    assert check(f(u), 0, definitions={f(t): Limit(t + u, u, 0)}).status == "refuted"
+
+
+@pytest.mark.parametrize("definitions", [{f: Lambda(t, t**2)}, [Eq(f(t), t**2)], Eq(f(t), t**2), [(f(t), t**2)]])
+def test_definitions_in_each_style(definitions):
+    assert check(Derivative(f(u), u), 2 * u, definitions=definitions)
