@@ -3,13 +3,14 @@
 import json
 import logging
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from enum import IntEnum
+from typing import Any
 
 import typer
 
-from maxent_sym.errors import InputError, MaxEntError, UndecidedError
+from maxent_sym.errors import InfeasibleError, InputError, MaxEntError, NoMaximizerError, UndecidedError
 from maxent_sym.model.text import printable
 
 
@@ -35,14 +36,26 @@ def echo_json(record: object) -> None:
     typer.echo(json.dumps(record, indent=2))
 
 
+def error_record(error: MaxEntError) -> dict[str, Any]:
+    record = {"status": "undecided", "error": type(error).__name__, "message": str(error)}
+    if isinstance(error, InfeasibleError):
+        from maxent_sym.model.spelling import spell
+
+        return {**record, "status": "infeasible", "witness": spell(error.witness)}
+    if isinstance(error, NoMaximizerError):
+        supremum = None if error.supremum is None else str(error.supremum)
+        return {**record, "status": "no maximizer", "supremum": supremum}
+    return {**record, "status": "bad input"} if isinstance(error, InputError) else record
+
+
 @contextmanager
-def reporting_errors(*, as_json: bool = False) -> Iterator[None]:
-    """Turn this package's errors into a message and an exit status."""
+def reporting_errors(*, as_json: bool = False, extras: Mapping[str, Any] | None = None) -> Iterator[None]:
+    """Turn this package's errors into a message and an exit status. `extras` are further keys for the JSON."""
     try:
         yield
     except MaxEntError as error:
         if as_json:
-            echo_json({"error": type(error).__name__, "message": str(error)})
+            echo_json({**error_record(error), **(extras or {})})
         echo(str(error), err=True)
         raise typer.Exit(exit_status(error)) from None
 

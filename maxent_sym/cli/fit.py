@@ -1,15 +1,13 @@
 """`maxent-sym fit`."""
 
 import os
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from maxent_sym.cli.console import echo, echo_json, progress, reporting_errors
-from maxent_sym.cli.output import check_destinations, error_record, present
+from maxent_sym.cli.console import echo, progress, reporting_errors
+from maxent_sym.cli.output import check_destinations, present
 from maxent_sym.errors import InputError, MaxEntError
 
 if TYPE_CHECKING:
@@ -28,7 +26,7 @@ def command(
             "--columns",
             "-c",
             metavar="NAME",
-            help="The column to fit. Repeat it for several. With --ising, also lists and ranges: a,b,V1:V16.",
+            help="The column to fit. For several, repeat it, or give lists and ranges: a,b,V1:V16.",
         ),
     ] = None,
     order: Annotated[
@@ -80,7 +78,7 @@ def command(
     """Fit a distribution, or an Ising model, to data."""
     density_options = {"order": order, "observable": observable, "support": support, "prior": prior}
     ising_options = {"tolerance": tolerance, "coding": coding, "method": method}
-    with _reporting(as_json, {}):
+    with reporting_errors(as_json=as_json):
         _protect(data, output, plot)
         if ising:
             _refuse(density_options, "does not go with --ising")
@@ -104,7 +102,7 @@ def command(
     from maxent_sym.model.samples import MAX_ROUNDED_DIGITS, ROUNDED_DIGITS
 
     kept = min(max(ROUNDED_DIGITS, (digits or 0) + _SPARE_DIGITS), MAX_ROUNDED_DIGITS)
-    with _reporting(as_json, {}), progress(f"Reading {data}"):
+    with reporting_errors(as_json=as_json), progress(f"Reading {data}"):
         problem = Problem.from_samples(
             data,
             order,
@@ -116,18 +114,6 @@ def command(
             digits=kept,
         )
     return _fit(problem, digits, as_json, output, plot)
-
-
-@contextmanager
-def _reporting(as_json: bool, extras: dict[str, Any]) -> Iterator[None]:
-    """An error's JSON is as `solve` prints it."""
-    with reporting_errors():
-        try:
-            yield
-        except MaxEntError as error:
-            if as_json:
-                echo_json({**error_record(error), **extras})
-            raise
 
 
 def _protect(data: Path, *destinations: Path | None) -> None:
@@ -147,7 +133,7 @@ def _fit(problem: "Problem", digits: int | None, as_json: bool, output: Path | N
 
     assert problem.sample is not None
     extras = _record(problem, problem.sample) if as_json else {}
-    with _reporting(as_json, extras), progress("Solving"):
+    with reporting_errors(as_json=as_json, extras=extras), progress("Solving"):
         try:
             solution = solve(problem, digits=digits)
         except MaxEntError:

@@ -34,7 +34,7 @@ def fit_ising(
     from maxent_sym.energy.reporting import report
 
     with reporting_errors(as_json=as_json):
-        check_destinations(output, plot)
+        check_destinations(output, plot, (".json", ".csv", ".txt"))
         coding = choice(Coding, coding or Coding.SPIN, "coding")
         with progress(f"Fitting {path}"):
             model = Ising.fit(

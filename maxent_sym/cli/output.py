@@ -10,17 +10,17 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from maxent_sym.cli.console import echo, echo_json
-from maxent_sym.errors import InfeasibleError, InputError, MaxEntError, NoMaximizerError
+from maxent_sym.errors import InputError
 from maxent_sym.model.files import write_atomically
 
 if TYPE_CHECKING:
     from maxent_sym.solution.solution import Solution
 
 
-def check_destinations(output: Path | None, plot: Path | None) -> None:
-    """Refuse, before any long work, a path that `write` could not use."""
+def check_destinations(output: Path | None, plot: Path | None, formats: Collection[str] = ()) -> None:
+    """Refuse, before any long work, a path that `write` could not use, or one outside `formats`."""
     if output is not None:
-        _check_path(output, _WRITERS, "-o")
+        _check_path(output, formats or _WRITERS, "-o")
         if output.suffix.lower() == ".pdf" and not shutil.which("pdflatex"):
             raise InputError(f"-o {output} needs pdflatex, which is not installed. Write a .tex file instead.")
     if plot is not None:
@@ -64,18 +64,6 @@ def solution_record(solution: "Solution") -> dict[str, Any]:
         "mass": spell(solution.mass),
         "unique": solution.unique,
     }
-
-
-def error_record(error: MaxEntError) -> dict[str, Any]:
-    record = {"status": "undecided", "error": type(error).__name__, "message": str(error)}
-    if isinstance(error, InfeasibleError):
-        from maxent_sym.model.spelling import spell
-
-        return {**record, "status": "infeasible", "witness": spell(error.witness)}
-    if isinstance(error, NoMaximizerError):
-        supremum = None if error.supremum is None else str(error.supremum)
-        return {**record, "status": "no maximizer", "supremum": supremum}
-    return {**record, "status": "bad input"} if isinstance(error, InputError) else record
 
 
 def _check_path(path: Path, formats: Collection[str], option: str) -> None:

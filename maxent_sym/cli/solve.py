@@ -10,8 +10,8 @@ from typing import Annotated, Any, NamedTuple
 
 import typer
 
-from maxent_sym.cli.console import Exit, echo, echo_json, exit_status, progress, reporting_errors
-from maxent_sym.cli.output import check_destinations, error_record, solution_record, write
+from maxent_sym.cli.console import Exit, echo, echo_json, error_record, exit_status, progress, reporting_errors
+from maxent_sym.cli.output import check_destinations, solution_record, write
 from maxent_sym.errors import InfeasibleError, InputError, MaxEntError, UndecidedError
 
 

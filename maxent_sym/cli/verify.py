@@ -6,8 +6,7 @@ from typing import Annotated, Any, NamedTuple
 
 import typer
 
-from maxent_sym.cli.console import Exit, echo, echo_json, exit_status, progress, reporting_errors
-from maxent_sym.cli.output import error_record
+from maxent_sym.cli.console import Exit, echo, echo_json, error_record, exit_status, progress, reporting_errors
 from maxent_sym.errors import InputError, MaxEntError
 from maxent_sym.solution.references.caps import Caps
 

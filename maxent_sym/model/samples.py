@@ -172,13 +172,11 @@ def _identifier(name: str) -> str:
 
 def _choose(table: Table, column: Any, weights: Any, mentioned: set[str], from_file: bool) -> list[int]:
     if column is not None:
-        keys = list(column) if isinstance(column, Iterable) and not isinstance(column, str) else [column]
-        chosen = [table.index(key) for key in keys]
+        chosen = table.positions(column)
         if not chosen or len(set(chosen)) < len(chosen):
             raise InputError(f"column is {quoted(column)}. Name one column or more, each once.")
         return chosen
-    skipped = table.weights_position(weights)
-    free = [j for j, name in enumerate(table.names) if name and j != skipped]
+    free = table.all_but(table.weights_position(weights))
     if named := [j for j in free if _identifier(table.names[j]) in mentioned]:
         return named if table.named or from_file else free
     if len(free) == 1 or (free and not table.named and not from_file):

@@ -85,3 +85,7 @@ def test_real_data_keep_their_moments(file, column, order):
     law = solve(Problem.from_samples(REAL_DATA / file, order, column=column)).distribution
     orders = range(1, order + 1)
     np.testing.assert_allclose([law.moment(k) for k in orders], [np.mean(values**k) for k in orders], rtol=1e-8)
+
+
+def test_columns_may_be_listed():
+    assert json.loads(fit(COMMUTES, "-c", "minutes, km", "-m", 1, "--json").stdout)["columns"] == ["minutes", "km"]

@@ -48,9 +48,10 @@ def test_monte_carlo_moves_towards_the_exact_fit(tolerance):
     assert rough.moment_error.error == pytest.approx(true_error, abs=0.008)
 
 
-def test_moments_alone_are_fitted_by_monte_carlo():
-    distance = np.abs(np.subtract.outer(np.arange(40), np.arange(40)))
-    model = Ising.from_moments(np.zeros(40), np.tanh(0.5) ** distance, rng=0)
+def test_moments_alone_are_fitted_by_monte_carlo(monkeypatch):
+    monkeypatch.setattr("maxent_sym.energy.fitting.exact.MAX_SPINS", 9)
+    distance = np.abs(np.subtract.outer(np.arange(10), np.arange(10)))
+    model = Ising.from_moments(np.zeros(10), np.tanh(0.5) ** distance, rng=0)
     assert model.method == "montecarlo"
     assert np.abs(model.J - 0.5 * (distance == 1)).max() < 0.02
 

@@ -99,9 +99,10 @@ def test_the_command_prints_strict_json(run):
     assert json.loads(run("--weights", "count", "--json", "--tolerance", "auto").stdout)["status"] == "interior"
 
 
-@pytest.mark.parametrize("options", [(), ("-c", "c", "--coding", "x"), ("-c", "c", "-o", "out.doc")])
+@pytest.mark.parametrize("options", [(), ("-c", "c", "--coding", "x"), ("-c", "c", "-o", "out.tex")])
 def test_the_command_refuses_bad_input(run, options):
-    assert run(*options).exit_code == 2
+    result = run(*options, "--json")
+    assert (result.exit_code, json.loads(result.stdout)["status"]) == (2, "bad input")
 
 
 def test_the_plot_shows_couplings_and_unfitted_statistics(run, tmp_path):

@@ -31,8 +31,9 @@ def face_of_data(targets: Targets) -> tuple[Face, bool]:
     Patterns that span a face have their mean in its interior, so most data need no sum at all.
     """
     assert targets.patterns is not None
-    n, seen = targets.n, span_of(targets.patterns)
-    if not len(seen.dependent):
+    n = targets.n
+    # A quadratic that is not 0 everywhere is 0 on at most three quarters of the cube.
+    if 4 * len(targets.patterns) > 3 * 2**n or not len((seen := span_of(targets.patterns)).dependent):
         return Face.of(n, ()), True
     face = Face.of(n, [*local_witnesses(targets), *linear_relations(targets.patterns)])
     if face.span.rank == seen.rank:

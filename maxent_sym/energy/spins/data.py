@@ -118,12 +118,7 @@ def as_spins(states: Any, labels: Sequence[Labels]) -> np.ndarray:
 
 
 def _chosen(table: Table, columns: Any, skipped: int | None) -> list[int]:
-    if columns is None:
-        # A nameless column among named ones holds row labels.
-        chosen = [j for j, name in enumerate(table.names) if name and j != skipped]
-    else:
-        keys = columns if np.iterable(columns) and not isinstance(columns, str) else [columns]
-        chosen = [j for key in keys for j in _positions(table, key)]
+    chosen = table.all_but(skipped) if columns is None else table.positions(columns)
     if not chosen:
         raise InputError("No column is left for the spins. Choose at least one.")
     if skipped in chosen:
@@ -135,22 +130,12 @@ def _chosen(table: Table, columns: Any, skipped: int | None) -> list[int]:
     return chosen
 
 
-def _positions(table: Table, key: Any) -> list[int]:
-    """The columns meant by a name, a position, a list `a,b` or a range `a:b` that includes both ends."""
-    if not isinstance(key, str) or key.strip() in table.names or not {",", ":"} & set(key):
-        return [table.index(key)]
-    if "," in key:
-        return [j for part in key.split(",") if part.strip() for j in _positions(table, part)]
-    first, last = map(table.index, key.split(":", 1))
-    step = 1 if first <= last else -1
-    return list(range(first, last + step, step))
-
-
 def _plain(data: Any) -> tuple[np.ndarray, tuple[Labels, ...]] | None:
     """The coding of a numeric array that holds just two values, without a look at each column."""
     if type(data) is not np.ndarray or data.ndim != 2 or data.dtype.kind not in "biuf":
         return None
-    low, high = data.min(), data.max()
+    some = data[:: len(data) // 500 + 1]
+    low, high = some.min(), some.max()
     up = data == high
     if -np.inf < low < high < np.inf and (up | (data == low)).all():
         return up, ((low.item(), high.item()),) * data.shape[1]

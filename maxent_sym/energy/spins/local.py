@@ -62,8 +62,10 @@ def check_possible(targets: Targets) -> None:
 
 
 def find_copies(targets: Targets) -> Copies:
-    seen, near = _seen(targets)
     copies = Copies.none(targets.n)
+    if targets.patterns is not None and 2 * len(targets.patterns) > 2**targets.n:
+        return copies  # One copy would leave half the states at most.
+    seen, near = _seen(targets)
     for k, i in np.argwhere(np.tril(np.abs(seen) > 1 - near, -1)).tolist():
         sign = int(np.sign(seen[i, k]))
         if copies.source[k] == k and copies.source[i] == i and _holds(_product(i, k, -sign), targets):

@@ -126,11 +126,8 @@ class Domain:
             shares = from_data(spins).shares
             assert shares is not None
             return Sample(Nodes(spins.patterns.T.astype(float), shares), spins.left_out)
-        if columns is None:
-            skipped = table.weights_position(weights)
-            chosen = [table.at(j) for j, name in enumerate(table.names) if name and j != skipped]
-        else:
-            chosen = [table.column(key) for key in ([columns] if isinstance(columns, str | int) else columns)]
+        positions = table.all_but(table.weights_position(weights)) if columns is None else table.positions(columns)
+        chosen = list(map(table.at, positions))
         self._check_width(len(chosen))
         kept, left_out = complete(chosen if weights is None else [*chosen, table.weights(weights)])
         values = np.array([column.floats() for column in kept])

@@ -130,6 +130,26 @@ class Table:
         hint = "".join(f" Did you mean {quoted(near)}?" for near in get_close_matches(name, self.names, 1))
         raise InputError(f"There is no column {quoted(key)}. The columns are {quoted(list(self.names), 300)}.{hint}")
 
+    def positions(self, keys: Any) -> list[int]:
+        """The columns meant by one key or several."""
+        listed = keys if np.iterable(keys) and not isinstance(keys, str) else [keys]
+        return [j for key in listed for j in self._meant_by(key)]
+
+    def _meant_by(self, key: Any) -> list[int]:
+        """A name, a position, a list `a,b` or a range `a:b` that includes both ends."""
+        is_name = not isinstance(key, str) or key.strip().casefold() in map(str.casefold, self.names)
+        if is_name or not {",", ":"} & set(key):
+            return [self.index(key)]
+        if "," in key:
+            return self.positions(filter(str.strip, key.split(",")))
+        first, last = map(self.index, key.split(":", 1))
+        step = 1 if first <= last else -1
+        return list(range(first, last + step, step))
+
+    def all_but(self, position: int | None) -> list[int]:
+        """The other columns. A nameless one among named ones holds row labels, and is left out too."""
+        return [j for j, name in enumerate(self.names) if name and j != position]
+
     def column(self, key: object) -> Column:
         return self.at(self.index(key))
 
