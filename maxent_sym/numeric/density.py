@@ -10,6 +10,7 @@ import math
 from collections import Counter
 from functools import partial
 
+import numpy as np
 import sympy
 from flint import arb, ctx, fmpq
 
@@ -26,15 +27,16 @@ from maxent_sym.model.balls import largest, log2
 from maxent_sym.model.evaluation import ball
 from maxent_sym.model.precision import precision
 from maxent_sym.numeric import floats
-from maxent_sym.numeric.arithmetic import BALLS, FLOATS, Arithmetic
+from maxent_sym.numeric.arithmetic import BALLS, FLOATS, Arithmetic, Array
 from maxent_sym.numeric.grid import Grid, grid_from_balls
 from maxent_sym.numeric.hull import decimal_combinations
-from maxent_sym.numeric.newton import Stop, exponents_at, weigh
+from maxent_sym.numeric.newton import Stop, exponents_at, jacobian_at, system, weigh
 from maxent_sym.numeric.refine import Candidate, Diverged, Route, refine
 
 _log = logging.getLogger(__name__)
 MAX_ROUNDS = 80
 _BITS = 56
+_GUARD = 64
 _LEAST_ORDER = 6
 
 
@@ -54,12 +56,13 @@ def approach(setting: Setting, route: Route, patience: int = MAX_ROUNDS) -> Cand
         starts = _starts(setting)
         panels, tails = _first_cut(setting)
         panels, _ = _fitted(setting, starts[-1], panels)
-        guard, moves, feasible = 64, Counter[int](), False
+        guard, moves, feasible = _GUARD, Counter[int](), False
         for _ in range(MAX_ROUNDS):
             _log.info("searching on %d nodes", sum(panel.order for panel in panels))
             try:
                 found = _solve(setting, route, panels, starts, guard)
-                coefficients, guard = found.coefficients, found.guard
+                # A poor start takes guard bits that the answer does not need.
+                coefficients, guard = found.coefficients, max(_GUARD, found.guard // 8)
             except Diverged as divergence:
                 found, coefficients = None, divergence.coefficients
             fitted, height = _fitted(setting, coefficients, panels)
@@ -109,9 +112,17 @@ def _solve(setting: Setting, route: Route, panels: list[Panel], starts: list[lis
         descent = floats.search(rough, route.formulation, FLOATS.from_balls(start), tolerance=1e-7)
         reached = FLOATS.to_balls(descent.coefficients)
         if descent.stop == Stop.CONVERGED:
-            return Candidate(reached, 32, guard)
+            return Candidate(reached, 32, guard, _jacobian(rough, route, descent.coefficients))
         start = min(start, reached, key=partial(_dual, grid))
     return refine(partial(_grid, setting, panels), setting.basis.guard, route, Candidate(start, 0, guard), 24)
+
+
+def _jacobian(grid: Grid, route: Route, coefficients: Array) -> Array | None:
+    """In floats, if it is fit to serve for the first hundred digits."""
+    if not len(coefficients) or (grid.lows != grid.highs).any():
+        return None
+    jacobian = jacobian_at(system(grid, route.formulation, grid.lows), coefficients)
+    return jacobian if np.isfinite(jacobian).all() and np.linalg.cond(jacobian) < 1e12 else None
 
 
 def _dual(grid: Grid, coefficients: list[arb]) -> arb:

@@ -72,7 +72,7 @@ def decide(problem: Problem, kept: tuple[int, ...], route: Route) -> Outcome:
 
     if not any(len(forbidden) == 2 for forbidden in edges.values()):
         try:
-            first = search(3)
+            first = search(1)
             if not isinstance(first, Attained) or _is_clear_of(edges, first):
                 return first
         except Unconfined as drift:

@@ -5,35 +5,30 @@ from functools import partial
 import sympy
 from flint import arb, fmpq
 
-from maxent_sym.certify.checker import enclose_density, lattice_face, refutes
+from maxent_sym.certify.checker import enclose_density
 from maxent_sym.certify.enclosure import Enclosure, Proposal
-from maxent_sym.certify.finite import with_constraints
 from maxent_sym.certify.infinite.charts import typical
 from maxent_sym.certify.infinite.mesh import NotIntegrable
 from maxent_sym.certify.tables import has_all_powers
-from maxent_sym.certify.witness import Combination, Face, spread, whole
-from maxent_sym.errors import InfeasibleError, InputError, UndecidedError
+from maxent_sym.certify.witness import Combination, Face, spread
+from maxent_sym.errors import InputError, UndecidedError
 from maxent_sym.model.balls import to_mpf
 from maxent_sym.model.evaluation import evaluate
 from maxent_sym.model.precision import precision
 from maxent_sym.model.problem import Problem
-from maxent_sym.model.support import as_support
 from maxent_sym.model.text import quoted
 from maxent_sym.numeric.arithmetic import Backend
 from maxent_sym.numeric.density import grid_for
 from maxent_sym.numeric.dependence import identities
 from maxent_sym.numeric.hankel import Atoms, examine
-from maxent_sym.numeric.hull import locate
 from maxent_sym.numeric.interval import on_gauss_rule
 from maxent_sym.numeric.refine import Diverged
 from maxent_sym.solution.assemble import Request, assemble, estimated_enclosure
 from maxent_sym.solution.certified import search_and_check
 from maxent_sym.solution.edges import Approached, Attained, Refuted, decide
-from maxent_sym.solution.finite import solve_finite
+from maxent_sym.solution.faces import exposed_face, refuse_contact, solve_on_face
 from maxent_sym.solution.refusals import check_relations, infeasible, not_attained, only_atoms, unbounded
 from maxent_sym.solution.solution import Solution
-
-_MAX_LATTICE_WINDOW = 4000
 
 
 def solve_infinite(request: Request) -> Solution:
@@ -49,8 +44,10 @@ def solve_infinite(request: Request) -> Solution:
             raise only_atoms(problem, *verdict)
     if not is_interval:
         _check_prior_is_endless(problem)
-    if problem.orders and not is_interval and (face := _lattice_face(problem)):
-        return _on_face(request, face)
+    if problem.orders and not is_interval and (face := exposed_face(problem)):
+        return solve_on_face(request, face)
+    if not has_all_powers(problem) or problem.prior is not None:
+        refuse_contact(problem)
 
     relations = identities(problem)
     kept = tuple(k for k in range(len(problem.constraints)) if k not in relations)
@@ -115,38 +112,3 @@ def _refusal(request: Request, outcome: Approached | Refuted) -> Exception:
         request._replace(problem=lower), outcome.limit._replace(kept=tuple(range(len(lower.constraints)))), {}
     )
     return not_attained(problem, limit, problem.constraints[outcome.culprit], outcome.mean)
-
-
-def _lattice_face(problem: Problem) -> Face | None:
-    """The face that the lowest moments expose, if any. Candidates come from finite windows of the lattice."""
-    assert problem.orders
-    (centre, width), count = typical(problem), len(problem.constraints)
-    by_order = sorted(range(count), key=problem.orders.__getitem__)
-    reach = int(8 * width) + 2 * count + 8
-    while 2 * reach < _MAX_LATTICE_WINDOW:
-        start = int(max(problem.support.inf, centre - reach))
-        window = problem.with_parts(support=as_support(range(start, start + 2 * reach), {}), prior=None)
-        located = locate(whole(window))
-        if not isinstance(located, Combination) and not located.face.is_boundary:
-            return None
-        for kept in (by_order[:size] for size in range(1, count + 1)):
-            located = locate(whole(with_constraints(window, kept)))
-            found = [located] if isinstance(located, Combination) else located.face.witnesses[:1]
-            for witness in (each.among(kept, count) for each in found):
-                if refutes(problem, witness):
-                    raise infeasible(problem, witness)
-                if face := lattice_face(problem, witness):
-                    return face
-        reach *= 4
-    return None
-
-
-def _on_face(request: Request, face: Face) -> Solution:
-    try:
-        return solve_finite(request, face)
-    except InfeasibleError as error:
-        witness = face.witnesses[0].expression(request.problem)
-        raise InfeasibleError(
-            f"These targets give {sympy.factor(witness)} the mean 0, so the law must lie on its roots.\n{error}",
-            witness,
-        ) from None

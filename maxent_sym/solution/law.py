@@ -13,14 +13,13 @@ from flint import arb
 from maxent_sym.certify import checker
 from maxent_sym.certify.enclosure import exact_multipliers
 from maxent_sym.certify.finite import with_constraints
-from maxent_sym.certify.infinite.charts import V
 from maxent_sym.certify.infinite.integrand import Integrand
 from maxent_sym.certify.infinite.maximiser import enclose_maximiser, tilt_for
 from maxent_sym.certify.infinite.mesh import NotIntegrable, mesh
 from maxent_sym.certify.infinite.setting import Panel, Setting, rule, setting
 from maxent_sym.errors import InputError, UndecidedError
 from maxent_sym.model.balls import from_mpf, largest, log2, objects, to_mpf
-from maxent_sym.model.evaluation import ball, balls, evaluate
+from maxent_sym.model.evaluation import ball, balls
 from maxent_sym.model.numbers import exact
 from maxent_sym.model.precision import bits_for, precision
 from maxent_sym.model.problem import Problem
@@ -190,17 +189,15 @@ def _patch(law: _Law, panel: Panel) -> Patch:
             places = [middle + half * each for each in np.ravel(v).tolist()]
             if chart.is_lattice:
                 places = [(each + 0.5).mid().floor().fmpq() for each in places]
-            at = {V: places, problem.variables[0]: chart.points(places)}
             if chart.is_lattice:
-                functions = [c.observable for c in problem.constraints]
-                total = np.log(objects(map(arb, evaluate(problem.prior or sympy.S.One, at, len(places)))))
+                given = [problem.prior or sympy.S.One, *(c.observable for c in problem.constraints)]
+                prior, *functions = chart.values(given, problem.variables[0], places)
+                total = np.log(objects(map(arb, prior)))
             else:
-                functions, total = (
-                    list(chart.observables),
-                    objects(evaluate(chart.log_weight, at, len(places))) + abs(half).log(),
-                )
+                weight, *functions = chart.values([chart.log_weight, *chart.observables], problem.variables[0], places)
+                total = objects(weight) + abs(half).log()
             for multiplier, function in zip(law.multipliers, functions):
-                total = total + objects(evaluate(function, at, len(places))) * multiplier
+                total = total + objects(function) * multiplier
             values = np.array([float(each - law.log_partition) for each in total])
         return np.nan_to_num(values, nan=-np.inf, neginf=-np.inf).reshape(np.shape(v))
 

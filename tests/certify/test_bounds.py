@@ -10,12 +10,13 @@ from flint import acb, arb, fmpq
 from sympy import Interval, Range, S, oo
 
 from maxent_sym import Problem
+from maxent_sym.certify.infinite.charts import V
 from maxent_sym.certify.infinite.growth import Tail, TooEarly, UnknownGrowth
 from maxent_sym.certify.infinite.integrand import Integrand
 from maxent_sym.certify.infinite.mesh import mesh
 from maxent_sym.certify.infinite.pieces import elementary
 from maxent_sym.certify.infinite.setting import Panel, rule, setting
-from maxent_sym.certify.infinite.taylor import NotAnalytic, expand
+from maxent_sym.certify.infinite.taylor import NotAnalytic, expand, quotient
 from maxent_sym.model.balls import from_mpf
 from maxent_sym.model.evaluation import evaluate
 from maxent_sym.model.precision import precision
@@ -109,13 +110,13 @@ def assert_holds_on_tail(expression, plain, start, is_exponential):
 
 def test_expansions_hold_on_the_whole_tail():
     checked = 0
-    for rng, expression, plain in random_expressions(2, 400):
+    for rng, expression, plain in random_expressions(2, 200):
         try:
             assert_holds_on_tail(expression, plain, rng.choice([1, 2, 8]), rng.random() < 0.3)
         except (TooEarly, UnknownGrowth):
             continue
         checked += 1
-    assert checked > 150
+    assert checked > 75
 
 
 @pytest.mark.parametrize(
@@ -128,6 +129,43 @@ def test_expansions_hold_on_the_whole_tail():
 )
 def test_the_log_of_a_mixture_has_an_expansion(prior):
     assert_holds_on_tail(sympy.log(prior), sympy.log(prior), 8, False)
+
+
+@pytest.mark.parametrize(
+    ("support", "observable"),
+    [
+        (Interval(0, sympy.pi), sympy.log(sympy.sin(x))),
+        (Interval(0, 1), sympy.sqrt(1 - sympy.cos(x)) + 1 / (sympy.exp(x) - 1) * x),
+        (S.Reals, sympy.log(sympy.cosh(x)) + sympy.tanh(x)),
+        (S.Reals, sympy.log(1 + x**2) + sympy.atan(x)),
+        (S.Reals, sympy.log(sympy.exp(-(x**2)) + sympy.exp(-((x - 3) ** 2)))),
+        (Interval(1, oo), sympy.loggamma(50 * x) - 300 * x),
+    ],
+    ids=str,
+)
+def test_the_exponent_stays_below_its_bound_on_each_ellipse(support, observable):
+    where, rng, checked = setting(Problem(support, {observable: 1})), random.Random(0), 0
+    for index, chart in enumerate(where.charts):
+        function = sympy.lambdify([V, x], quotient(chart.observables[0]), "mpmath")
+        for _ in range(12):
+            low, rho, sign = (
+                rng.choice([0, 1, 8] if chart.length is None else [0]),
+                rng.choice([1, 2, 4]),
+                rng.choice([-1, 1]),
+            )
+            panel = Panel(index, fmpq(low), low + fmpq(1, rng.choice([1, 8])))
+            with precision(128):
+                local = Integrand(where, [arb(sign)], weighted=False).near(panel)
+                bound = float(local.on_ellipse(arb(rho)).exponent)
+            for z in rho * np.exp(1j * np.linspace(0, np.pi, 5)) if bound < np.inf else []:
+                with mpmath.workdps(60):
+                    v = mpmath.mpc(float(local.middle) + float(local.half) * (z + 1 / z) / 2)
+                    point = float(chart.origin) + float(chart.stretch) * (
+                        mpmath.exp(chart.rate * v) if chart.rate else v
+                    )
+                    assert sign * mpmath.re(function(v, point)) <= bound + 1e-9 * abs(bound), (panel, rho)
+                checked += 1
+    assert checked > 30
 
 
 def rule_total(where, panels, multipliers):

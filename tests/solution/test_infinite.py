@@ -22,7 +22,7 @@ from sympy import (
     sqrt,
 )
 
-from maxent_sym import InfeasibleError, InputError, NoMaximizerError, Problem, solve
+from maxent_sym import InfeasibleError, InputError, NoMaximizerError, Problem, UndecidedError, solve
 from maxent_sym.certify.checker import refutes
 
 x = sympy.Symbol("x")
@@ -72,6 +72,25 @@ KNOWN = {
     "redundant": (Problem(HALF_LINE, {x: 2, 3 * x + 1: 7}), [-HALF, 0], log(2)),
     "geometric": (Problem(Naturals0, moments=[3]), [log(Rational(3, 4))], log(4)),
     "wide geometric": (Problem(Naturals0, moments=[10**7]), [-log(1 + Rational(1, 10**7))], log(10**7 + 1)),
+    "shifted cauchy": (Problem(Reals, {log(1 + (x - 100) ** 2): 2 * log(2)}), [-1], log(pi)),
+    "hyperbolic secant": (Problem(Reals, {log(sympy.cosh(x)): log(2)}), [-1], log(pi)),
+    "langevin": (
+        Problem(Interval(0, pi), {cos(x): sympy.coth(2) - HALF}, prior=sin(x)),
+        [2],
+        log(sympy.sinh(2)),
+    ),
+    "a double zero": (Problem(Interval(0, 2 * pi), {log(1 + cos(x)): 1 - log(2)}), [1], log(2 * pi)),
+    "normal as a quartic, by its prior": (
+        Problem(Reals, moments=[1, 2, 4], prior=exp(-(x**2) / 2)),
+        [1, 0, 0],
+        HALF + log(2 * pi) / 2,
+    ),
+    "gamma as a quadratic": (
+        Problem(Reals, moments=[5, 28], prior=(x - 2) ** 2 * sympy.Heaviside(x - 2)),
+        [-1, 0],
+        log(2) - 2,
+    ),
+    "poisson as a quadratic": (Problem(Naturals0, moments=[3, 12], prior=1 / factorial(x)), [log(3), 0], 3),
     "poisson": (Problem(Naturals0, moments=[7], prior=1 / factorial(x)), [log(7)], 7),
 }
 
@@ -85,15 +104,21 @@ def test_known_laws_are_certified(name):
         assert_close(ours, truth, 20)
 
 
+def test_a_poisson_law_of_large_mean():
+    solution = solve(Problem(Naturals0, moments=[10**6], prior=1 / factorial(x)))
+    assert solution.multipliers[0] == pytest.approx(math.log(10**6), rel=1e-8)
+
+
 def test_a_power_law_on_the_integers():
     target = mp.nstr(-mp.zeta(3, 1, 1) / mp.zeta(3), 50)
     assert_close(solve(Problem(Naturals, {log(x): target}), digits=15).multipliers[0], -3, 15)
 
 
-def test_a_kink_that_algebra_cannot_locate():
-    solution = solve(Problem(Interval(0, 4), {Abs(sin(x)): HALF}))
-    weight = lambda t: mp.exp(solution.multipliers[0] * abs(mp.sin(t)) - solution.log_partition)  # noqa: E731
-    assert float(mp.quad(lambda t: abs(mp.sin(t)) * weight(t), [0, mp.pi, 4])) == pytest.approx(0.5, rel=1e-9)
+@pytest.mark.parametrize(("observable", "kink"), [(Abs(sin(x)), mp.pi), (Abs(x + exp(x) - 1 - sympy.E), 1)], ids=str)
+def test_a_kink_whether_or_not_algebra_can_locate_it(observable, kink):
+    solution, f = solve(Problem(Interval(0, 4), {observable: HALF})), sympy.lambdify(x, observable, "mpmath")
+    weight = lambda t: mp.exp(solution.multipliers[0] * f(t) - solution.log_partition)  # noqa: E731
+    assert float(mp.quad(lambda t: f(t) * weight(t), sorted([0, kink, 2, 4]))) == pytest.approx(0.5, rel=1e-9)
 
 
 def test_a_small_distant_mode_carries_the_kurtosis():
@@ -153,6 +178,7 @@ def test_a_boundary_on_the_integers_lists_its_atoms():
         Problem(HALF_LINE, {x: 1, log(x): "0.1"}),
         Problem(HALF_LINE, {x: 1, 2 * x: 3}),
         Problem(Naturals0, moments=[3.5, 12.3]),
+        Problem(UNIT, {x: 1, exp(x): 2}),
     ],
     ids=repr,
 )
@@ -201,10 +227,35 @@ def test_unbounded_entropy(problem):
     assert refusal.value.supremum == math.inf
 
 
-def test_targets_that_only_atoms_meet():
-    with pytest.raises(NoMaximizerError, match="atoms at -1, 1") as refusal:
-        solve(Problem(Reals, moments=[0, 1, 0, 1]))
-    assert refusal.value.limit == (-1, 1)
+@pytest.mark.parametrize(
+    ("problem", "atoms"),
+    [
+        (Problem(Reals, moments=[0, 1, 0, 1]), (-1, 1)),
+        (Problem(Reals, {x**2: 4, x**4: 16}), (-2, 2)),
+        (Problem(UNIT, {x: (1, 2)}), (1,)),
+        (Problem(Reals, {x: (1, 2), x**2: (0, 1)}), (1,)),
+        (Problem(HALF_LINE, {x: 2, log(x): log(2)}), (2,)),
+        (Problem(Reals, {Abs(x - 3): 0}), (3,)),
+        (Problem(Reals, moments=[2], prior=x > 2), (2,)),
+    ],
+    ids=repr,
+)
+def test_targets_that_only_atoms_meet(problem, atoms):
+    with pytest.raises(NoMaximizerError, match="Only a law with atoms") as refusal:
+        solve(problem)
+    assert refusal.value.limit == atoms
+
+
+def test_targets_that_empty_part_of_the_support_name_the_rest():
+    with pytest.raises(UndecidedError, match=r"must lie on Interval\(1/2, 1\)"):
+        solve(Problem(UNIT, {x > HALF: 1}))
+
+
+def test_whole_numbers_are_judged_by_their_own_values():
+    """Between and beside them, this exponent is far higher."""
+    problem = Problem.from_samples([0, *range(40, 60)], order=5, support="Naturals0")
+    solution = solve(problem)
+    assert solution.expectation(x**5) == pytest.approx(float(problem.constraints[4].low), rel=1e-8)
 
 
 @pytest.mark.parametrize(

@@ -6,6 +6,7 @@ distance into exponentials in `v`. Where charts meet, and their scales, affect o
 
 import math
 from collections.abc import Iterator, Sequence
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 import sympy
@@ -13,9 +14,9 @@ from flint import acb, arb, fmpq
 from sympy import Expr, Rational, S, Symbol, exp, log, oo
 
 from maxent_sym.certify.infinite.growth import Expansion, Tail, TooEarly, UnknownGrowth, add, scaled
-from maxent_sym.certify.infinite.pieces import Piece, between_zeros, elementary, logarithm, pieces
-from maxent_sym.certify.infinite.taylor import NotAnalytic, expand
-from maxent_sym.certify.signs import sign
+from maxent_sym.certify.infinite.pieces import Piece, elementary, is_power, logarithm, weighted_pieces
+from maxent_sym.certify.infinite.taylor import Deflated, NotAnalytic, T, expand, quotient
+from maxent_sym.certify.signs import sign, vanishes
 from maxent_sym.errors import InputError
 from maxent_sym.model.balls import log2, rounded
 from maxent_sym.model.evaluation import ball, evaluate
@@ -25,6 +26,7 @@ from maxent_sym.model.problem import Problem
 from maxent_sym.model.text import quoted
 
 V = sympy.Dummy("v", real=True)
+_MAX_ZERO_ORDER = 6
 _FAR_STEPS = 1_000_003  # On a lattice, the factors of the prior take the signs that they have this far out.
 
 
@@ -55,6 +57,11 @@ class Chart(NamedTuple):
         origin, stretch = (evaluate(each, {})[0] for each in (self.origin, self.stretch))
         return [origin + stretch * ((self.rate * arb(each)).exp() if self.rate else each) for each in v]
 
+    def values(self, expressions: Sequence[Expr], x: Symbol, v: list[Any]) -> list[list[Any]]:
+        """Each of this chart's expressions at each `v`."""
+        at = {V: v, x: self.points(v)}
+        return [evaluate(quotient(each), at, len(v)) for each in expressions]
+
     def point_series(self, v: acb, step: arb, length: int) -> list[acb]:
         """The Taylor coefficients in `s` of the point at `v + step * s`."""
         origin, stretch = ball(self.origin), ball(self.stretch)
@@ -84,17 +91,12 @@ class Chart(NamedTuple):
 def charts(problem: Problem, extras: Sequence[Expr] = ()) -> list[Chart]:
     """Charts that cover the support once, in increasing order of `x`, but for where the prior is 0."""
     (x,), support, count = problem.variables, problem.support, len(problem.constraints)
-    given = (
-        *(c.observable for c in problem.constraints),
-        *extras,
-        S.One if problem.prior is None else problem.prior,
-    )
-    plain = [each if _is_power(each, x) else elementary(each) for each in given]
+    given = [*(c.observable for c in problem.constraints), *extras]
     centre, spread = typical(problem)
     if isinstance(support, sympy.Interval):
         return [
             _chart(piece, x, count, *coordinates)
-            for piece in _weighted_pieces(Piece(support.start, support.end, tuple(plain)), x)
+            for piece in weighted_pieces(problem, given)
             for coordinates in _coordinates(piece, x, centre, spread)
         ]
     rays: list[tuple[Expr, Expr, int | None]]
@@ -102,26 +104,12 @@ def charts(problem: Problem, extras: Sequence[Expr] = ()) -> list[Chart]:
         rays = [(sympy.floor(centre) - 1, -S.One, None), (sympy.floor(centre), S.One, None)]
     else:
         rays = [(support.start, support.step, int(support.size) if support.size.is_finite else None)]
-    observables, others, prior = tuple(plain[:count]), tuple(plain[count:-1]), plain[-1]
+    *plain, prior = map(elementary, (*given, S.One if problem.prior is None else problem.prior))
+    observables, others = tuple(plain[:count]), tuple(plain[count:])
     return [
         Chart(start, step, 0, size, True, observables, others, logarithm(prior, x, start + _FAR_STEPS * step))
         for start, step, size in rays
     ]
-
-
-def _is_power(expression: Expr, x: Symbol) -> bool:
-    base, exponent = expression.as_base_exp()
-    return bool(base == x and exponent.is_Integer and exponent > 0)
-
-
-def _weighted_pieces(whole: Piece, x: Symbol) -> Iterator[Piece]:
-    """The pieces on which the last expression, the prior, is not 0. It is replaced by its logarithm."""
-    is_smooth = all(each.is_number or _is_power(each, x) for each in whole.expressions)
-    for piece in [whole] if is_smooth else pieces(whole, x):
-        *functions, prior = piece.expressions
-        if prior != 0:
-            for part in between_zeros(piece, prior, x):
-                yield part._replace(expressions=(*functions, logarithm(prior, x, part.inside)))
 
 
 def _coordinates(piece: Piece, x: Symbol, centre: Expr, spread: Expr) -> Iterator[tuple[Expr, Expr, int, int | None]]:
@@ -142,13 +130,14 @@ def _coordinates(piece: Piece, x: Symbol, centre: Expr, spread: Expr) -> Iterato
             yield (cut, end - cut, 0, 1) if is_regular else (end, cut - end, -1, None)
         elif not _wants_logarithm(piece.expressions, x):
             yield cut, direction * spread, 0, None
+        elif other.is_finite:
+            yield other, cut - other, 1, None
         else:
-            origin = other if other.is_finite else cut - direction * spread
-            yield origin, cut - origin, 1, None
+            yield from [(cut, direction * spread, 0, 1), (cut, direction * spread, 1, None)][::direction]
 
 
 def _is_regular(piece: Piece, x: Symbol, end: Expr) -> bool:
-    curved = [each for each in piece.expressions if not _is_power(each, x)]
+    curved = [each for each in piece.expressions if not is_power(each, x)]
     try:
         with precision(256):
             return all(each[1].is_finite() for each in expand(curved, {x: [acb(ball(end)), acb(1)]}, 2))
@@ -156,11 +145,12 @@ def _is_regular(piece: Piece, x: Symbol, end: Expr) -> bool:
         return False
 
 
-def _wants_logarithm(expressions: Sequence[Expr], x: Symbol) -> bool:
+@lru_cache(64)
+def _wants_logarithm(expressions: tuple[Expr, ...], x: Symbol) -> bool:
     """Whether a tail is better seen in `ln x`: some logarithm or root grows, and nothing grows too fast."""
     roots = (power for each in expressions for power in each.atoms(sympy.Pow) if not power.exp.is_Integer)
     logs = (node for each in expressions for node in each.atoms(log, sympy.loggamma))
-    if not any(node.args[0].has(x) for node in (*roots, *logs)):
+    if not any(node.args[0].replace(exp, lambda _: V).has(x) for node in (*roots, *logs)):
         return False
     for side in 1, -1:
         try:
@@ -187,24 +177,47 @@ def _chart(piece: Piece, x: Symbol, count: int, origin: Expr, stretch: Expr, rat
         return growth + log(rest) if isinstance(node, log) else exp(growth * node.exp) * rest**node.exp
 
     def in_chart(expression: Expr) -> Expr:
-        if not rate or _is_power(expression, x):
+        if not rate or is_power(expression, x):
             return expression
         moved = expression.xreplace({x: origin + stretch * far**rate})
-        moved = moved.replace(
-            lambda n: isinstance(n, log) or (n.is_Pow and not n.exp.is_Integer), without_leading_power
-        )
-        moved = moved.replace(lambda n: n.is_Pow and n.exp.is_Integer and n.exp < 0, without_leading_power)
+        moved = moved.replace(lambda n: _is_singular_at_zero(n) and not _is_reciprocal(n), without_leading_power)
+        moved = moved.replace(_is_reciprocal, without_leading_power)
         moved = sympy.expand_log(moved.xreplace({far: exp(V)}))
         if moved.has(sympy.I):
             raise InputError(
                 f"{quoted(expression)} is not a finite real number between {quoted(piece.low)} and "
                 f"{quoted(piece.high)}, inside the support. Narrow the support, or use Abs or Piecewise."
             )
-        return moved
+        return moved.replace(_is_singular_at_zero, _without_zero)
 
     *functions, log_prior = map(in_chart, piece.expressions)
     observables, extras = tuple(functions[:count]), tuple(functions[count:])
     return Chart(origin, stretch, rate, length, False, observables, extras, log_prior)
+
+
+def _is_singular_at_zero(node: Any) -> bool:
+    return isinstance(node, log) or (node.is_Pow and not node.exp.is_Integer) or _is_reciprocal(node)
+
+
+def _is_reciprocal(node: Any) -> bool:
+    return bool(node.is_Pow and node.exp.is_Integer and node.exp < 0)
+
+
+def _without_zero(node: Any) -> Expr:
+    """Write `ln u` or `u**r` as `u = exp(-k v) * rest`, if `u` has a zero of order `k` in `exp(-v)`, as a sine has."""
+    body = node.args[0].xreplace({V: -log(T)})
+    if not body.has(T) or body.has(Deflated):
+        return node
+    try:
+        with precision(256):
+            (series,) = expand([body], {T: [acb(0), acb(1)]}, _MAX_ZERO_ORDER + 1)
+    except NotAnalytic:
+        return node
+    order = next((k for k in range(_MAX_ZERO_ORDER + 1) if not series[k].contains(0)), 0)
+    if not order or not all(series[k].is_zero() or vanishes(body.diff(T, k).subs(T, 0)) for k in range(order)):
+        return node
+    rest = type(f"Deflated[{sympy.srepr(body)}]", (Deflated,), {"body": body, "order": order})(exp(-V))
+    return log(rest) - order * V if isinstance(node, log) else exp(-order * V * node.exp) * rest**node.exp
 
 
 def typical(problem: Problem) -> tuple[Rational, Rational]:
@@ -213,7 +226,8 @@ def typical(problem: Problem) -> tuple[Rational, Rational]:
     with precision(1024):
         targets = {c.observable: ball(c.high if c.low is -oo else c.low) for c in problem.constraints}
         targets = {observable: value for observable, value in targets.items() if value.is_finite()}
-        anchor = next((ball(end) for end in (support.inf, support.sup) if end.is_finite), arb(0))
+        anchor = next((ball(end) for end in (support.inf, support.sup) if end.is_finite), None)
+        anchor = _landmark(problem) if anchor is None else anchor
         centre = targets.get(x, anchor)
         variance = targets[x**2] - (centre * centre if x in targets else 0) if x**2 in targets else arb(0)
         if variance > 0:
@@ -224,6 +238,16 @@ def typical(problem: Problem) -> tuple[Rational, Rational]:
         exponent = math.floor(log2(spread))
         centre, spread = rounded(centre, exponent - 8), rounded(spread, exponent - 3)
         return from_rational(centre.fmpq()), from_rational(spread.fmpq())
+
+
+def _landmark(problem: Problem) -> arb:
+    """The mean of the roots of the first short sum of powers in an observable, as 3 in `log(1 + (x - 3)**2)`, or 0."""
+    (x,) = problem.variables
+    for node in (node for c in problem.constraints for node in sympy.postorder_traversal(c.observable)):
+        is_short = node.is_Add and all(p.base == x and p.exp == 2 for p in node.atoms(sympy.Pow) if p.has(x))
+        if is_short and node.is_polynomial(x) and len(terms := sympy.Poly(node, x).all_coeffs()) > 1:
+            return ball(-terms[1] / terms[0] / (len(terms) - 1))
+    return arb(0)
 
 
 def _reach(targets: dict[Expr, arb], x: Symbol, anchor: arb) -> arb:

@@ -5,8 +5,9 @@ from functools import cache
 from math import comb
 
 import sympy
-from sympy import Expr, S
+from sympy import Expr, S, Symbol
 
+from maxent_sym.certify.infinite.pieces import UNRESOLVED, weighted_pieces
 from maxent_sym.certify.signs import sign
 from maxent_sym.model.problem import Problem
 
@@ -15,24 +16,24 @@ def exact_mean(solved: Problem, observable: Expr) -> Expr | None:
     """The mean of a power under the maximiser of `solved`, where symmetry or a closed form gives it."""
     x = solved.variables[0]
     base, order = observable.as_base_exp()
-    if solved.prior is not None or solved.orders is None or base != x or not (order.is_Integer and order > 0):
-        return None
-    if any(each.is_range for each in solved.constraints):
+    if solved.orders is None or solved.has_ranges or base != x or not (order.is_Integer and order > 0):
         return None
     given = {0: S.One} | {k: each.low for k, each in zip(solved.orders, solved.constraints)}
-    low, high, orders = solved.support.inf, solved.support.sup, set(solved.orders)
-    is_interval = isinstance(solved.support, sympy.Interval)
-    if orders == {1} and low.is_finite != high.is_finite:
-        end = low if low.is_finite else high
-        return _shifted(end, {k: _waiting_time(given[1] - end, k, is_interval) for k in range(order + 1)}, order)
-    if low.is_finite or high.is_finite:
+    is_interval, orders = isinstance(solved.support, sympy.Interval), set(solved.orders)
+    if is_interval:
+        (low, high, (log_prior,)), *others = weighted_pieces(solved, [])
+        if others or log_prior.has(*UNRESOLVED):
+            return None
+        slope = log_prior.diff(x)
+        if (known := _gamma_or_normal(given, slope, x, low, high, order)) is not None:
+            return known
+    elif orders == {1} and solved.support.inf.is_finite:
+        return _geometric_or_poisson(solved, given[1], order)
+    else:
+        low, high, slope = solved.support.inf, solved.support.sup, 0 if solved.prior is None else None
+    if low.is_finite or high.is_finite or slope != 0:
         return None
     centre = given.get(1, S.Zero)
-    if is_interval and orders in ({2}, {1, 2}):
-        normal = {
-            k: 0 if k % 2 else sympy.factorial2(k - 1) * (given[2] - centre**2) ** (k // 2) for k in range(order + 1)
-        }
-        return _shifted(centre, normal, order)
     if not (is_interval or (2 * centre).is_Integer):
         return None
     # The mirror image of the maximiser meets the same targets, and the maximiser is unique.
@@ -43,6 +44,40 @@ def exact_mean(solved: Problem, observable: Expr) -> Expr | None:
     central = {k: _shifted(-centre, given, k) for k in range(order)}
     is_symmetric = all(sign(central[k]) == 0 for k in range(1, order, 2))
     return _shifted(centre, central | {order: 0}, order) if is_symmetric else None
+
+
+def _gamma_or_normal(given: dict[int, Expr], slope: Expr, x: Symbol, low: Expr, high: Expr, order: int) -> Expr | None:
+    """The law's family follows from the orders that are given, and from the `slope` of the log of the prior."""
+    if low.is_finite != high.is_finite and set(given) == {0, 1}:
+        end = low if low.is_finite else high
+        if (line := _linear((x - end) * slope, x)) is None:
+            return None
+        shape = 1 + line.eval(end)
+        return _shifted(end, {k: sympy.rf(shape, k) * ((given[1] - end) / shape) ** k for k in range(order + 1)}, order)
+    if low.is_finite or high.is_finite or max(given) > 2 or (line := _linear(slope, x)) is None:
+        return None
+    if (1 not in given and line.eval(0) != 0) or (2 not in given and line.degree() < 1):
+        return None
+    centre = given.get(1, S.Zero)
+    variance = given[2] - centre**2 if 2 in given else -1 / line.LC()
+    moments = {k: 0 if k % 2 else sympy.factorial2(k - 1) * variance ** (k // 2) for k in range(order + 1)}
+    return _shifted(centre, moments, order)
+
+
+def _linear(expression: Expr, x: Symbol) -> sympy.Poly | None:
+    plain = sympy.cancel(expression) if expression.is_rational_function(x) else None
+    return sympy.Poly(plain, x) if plain is not None and plain.is_polynomial(x) and sympy.degree(plain, x) < 2 else None
+
+
+def _geometric_or_poisson(solved: Problem, mean: Expr, order: int) -> Expr | None:
+    """On the whole numbers from some least one, where only the mean is given."""
+    (x,), start = solved.variables, solved.support.inf
+    if solved.prior is None:
+        return _shifted(start, {k: _geometric(mean - start, k) for k in range(order + 1)}, order)
+    rest = sympy.powsimp(solved.prior * sympy.factorial(x)).as_independent(x, as_Add=False)[1]
+    base, exponent = rest.as_base_exp()
+    is_poisson = start == 0 and (rest == 1 or (exponent == x and base.is_positive and base.is_number))
+    return sympy.expand(sympy.bell(order, x).subs(x, mean)) if is_poisson else None
 
 
 def is_balanced(solved: Problem, observable: Expr) -> bool:
@@ -69,8 +104,6 @@ def _shifted(shift: Expr, moments: Mapping[int, Expr], order: int) -> Expr:
 
 
 @cache
-def _waiting_time(mean: Expr, order: int, is_continuous: bool) -> Expr:
-    """A moment of the exponential law, or of the geometric law on 0, 1, 2, ..., with this mean."""
-    if is_continuous or not order:
-        return sympy.factorial(order) * mean**order
-    return mean * sum(comb(order, k) * _waiting_time(mean, k, False) for k in range(order))
+def _geometric(mean: Expr, order: int) -> Expr:
+    """A moment of the geometric law on 0, 1, 2, ... with this mean."""
+    return mean * sum(comb(order, k) * _geometric(mean, k) for k in range(order)) if order else S.One

@@ -9,10 +9,11 @@ Every bound here is a logarithm, and covers the integrand times 1, any feature, 
 and any extra.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
-from flint import acb, arb, arb_poly, fmpq
+from flint import acb, acb_poly, arb, arb_poly, fmpq
+from sympy import S
 
 from maxent_sym.certify.basis import Chebyshev, in_chebyshev
 from maxent_sym.certify.infinite.charts import Chart, V
@@ -103,76 +104,83 @@ class Local:
     def __init__(self, integrand: Integrand, panel: Panel, polynomial: arb_poly, others: list[tuple[arb, Any]]) -> None:
         self.integrand, self.others = integrand, others
         self.chart = chart = integrand.setting.charts[panel.chart]
+        features = () if isinstance(integrand.setting.basis, Chebyshev) else chart.observables
+        self.measured = [*features, *(each for each in (chart.log_prior, *chart.extras) if each is not S.Zero)]
         self.half = arb(panel.high - panel.low) / 2
         self.middle = arb(panel.low + panel.high - chart.is_lattice) / 2
         self.length = 12 + (len(chart.observables) if chart.rate else 0)
         self.line = [each.real for each in chart.point_series(acb(self.middle), self.half, 2)]
         self.exact_part = polynomial(arb_poly(self.line)) if polynomial.degree() > 0 else polynomial
+        self.exact_series = in_chebyshev(self.exact_part)
+        self.taylor = acb_poly([acb("nan")])
         try:
-            smooth = self._others(acb(self.middle), self.length)
-            self.series = in_chebyshev(self.exact_part + arb_poly([each.real for each in smooth]))
+            self.taylor = self._on_box(acb(self.middle), self.length)[0] if others else acb_poly()
+            smooth = arb_poly([each.real for each in self.taylor.coeffs()])
+            self.series = in_chebyshev(self.exact_part + smooth) if others else self.exact_series
         except NotAnalytic:
             self.series = [arb("nan")]
-        self.sizes = arb_poly([0, *(each.abs_upper() for each in self.series[1:])])
-        self.real = self._on_panel()
+        self.sizes, self.exact_sizes = (
+            arb_poly([0, *(each.abs_upper() for each in series[1:])]) for series in (self.series, self.exact_series)
+        )
+        self.real = self.on_ellipse(arb(1))
+        if self.real is UNBOUNDED:  # Plain interval arithmetic copes with a kink.
+            self.real = self.on_ellipse(arb(1), analytic=False)
+
+    def at_middle(self) -> arb:
+        return self.exact_part[0] + self.taylor[0].real
 
     def height(self) -> arb:
         """A guess at the log of the panel's integral that errs low. It only sets tolerances."""
         if not self.series[0].is_finite():
             return -_INFINITY
-        ends = (
-            sum(self.series),
-            sum(self.series[::2]) - sum(self.series[1::2]),
-            sum(self.series[::4]) - sum(self.series[2::4]),
-        )
+        ends = sum(self.series), sum(self.series[::2]) - sum(self.series[1::2]), self.at_middle()
         slope = sum((k * k * abs(each) for k, each in enumerate(self.series)), arb(1))
         remainder = self.real.exponent - self.series[0] - self.sizes(arb(1))
-        return max(each.mid() for each in map(arb, ends)) - abs(remainder) - (slope / self.half).log()
+        between = slope / (2 * self.half) if self.chart.is_lattice else 0  # Only whole numbers count.
+        return max(each.mid() for each in map(arb, ends)) - abs(remainder) - between - (slope / self.half).log()
 
-    def _on_panel(self) -> Bound:
-        found = self.on_ellipse(arb(1))
-        if not self.others and found.exponent.is_finite():
-            return found
-        try:  # Plain interval arithmetic copes with a kink, and is the sharper far out on a tail.
-            box = acb(self.middle + arb(0, self.half.upper()))
-            constant, *rest = in_chebyshev(self.exact_part)
-            exponent = (constant + sum(map(abs, rest)) + sum(self._others(box, 1), acb(0)).real).upper()
-            plain = Bound(exponent, *self._sizes(box, arb(1)))
-        except NotAnalytic:
-            return found
-        return found if found.exponent < plain.exponent or not plain.exponent.is_finite() else plain
-
-    def on_ellipse(self, rho: arb) -> Bound:
+    def on_ellipse(self, rho: arb, *, analytic: bool = True) -> Bound:
         """On the ellipse, `|T_k| <= (rho**k + rho**-k) / 2`. At `rho = 1` it is the panel itself."""
         reach = (rho + 1 / rho) / 2
         box = acb(self.middle + arb(0, (self.half * reach).upper()), arb(0, (self.half * (rho - reach)).abs_upper()))
         try:
-            remainder = abs(self._others(box, self.length + 1)[-1]) * reach**self.length if self.others else 0
-            exponent = self.series[0] + (self.sizes(rho) + self.sizes(1 / rho)) / 2 + remainder
-            bound = Bound(exponent.upper(), *self._sizes(box, reach, analytic=rho > 1))
+            rest, values = self._on_box(box, 1 if not analytic else self.length + 1 if self.others else 2)
         except NotAnalytic:
             return UNBOUNDED
+        # The first bound is the sharper far out on a tail, and the second where terms cancel.
+        exponents = [self.exact_series[0] + (self.exact_sizes(rho) + self.exact_sizes(1 / rho)) / 2 + rest[0].real]
+        if analytic and self.others and self.series[0].is_finite():
+            polynomial = self.series[0] + (self.sizes(rho) + self.sizes(1 / rho)) / 2
+            exponents += [polynomial + each for each in self._remainders(rest, reach)]
+        exponent = min((each.upper() for each in exponents if each.is_finite()), default=_INFINITY)
+        bound = Bound(exponent, *self._sizes(box, reach, values))
         return bound if all(each.is_finite() for each in bound) else UNBOUNDED
 
-    def _expand(self, expressions: Sequence[Any], at: acb, length: int) -> list[Any]:
-        point = self.chart.point_series(at, self.half, length)
-        return expand(expressions, {V: [at, acb(self.half)][:length], self.integrand.x: point}, length)
+    def _remainders(self, on_box: acb_poly, reach: arb) -> Iterator[arb]:
+        """Bounds on what the Taylor polynomial misses: Taylor's remainder at order k, plus its own later terms.
 
-    def _others(self, at: acb, length: int) -> list[acb]:
-        if not self.others:
-            return []
-        expansions = self._expand([term for _, term in self.others], at, length)
-        pairs = [(multiplier, series) for (multiplier, _), series in zip(self.others, expansions)]
-        return [sum((multiplier * series[k] for multiplier, series in pairs), acb(0)) for k in range(length)]
+        Enclosures of high derivatives over a wide box are poor, so a low order is often the best.
+        """
+        later = arb(0)
+        for k in range(self.length, 0, -1):
+            power, term = reach**k, self.taylor[k]
+            yield (on_box[k] - term).abs_upper() * power + later
+            later += term.abs_upper() * power
 
-    def _sizes(self, box: acb, reach: arb, *, analytic: bool = False) -> tuple[arb, arb]:
+    def _on_box(self, box: acb, length: int) -> tuple[acb_poly, list[acb]]:
+        """The Taylor coefficients of the terms that are not in the polynomial, and the values of `measured`."""
+        if not self.others and not self.measured:
+            return acb_poly(), []
+        at = {V: [box, acb(self.half)][:length], self.integrand.x: self.chart.point_series(box, self.half, length)}
+        found = expand([*(term for _, term in self.others), *self.measured], at, length)
+        terms = (acb_poly(series.coeffs()) * acb(multiplier) for (multiplier, _), series in zip(self.others, found))
+        return sum(terms, acb_poly()), [each[0] for each in found[len(self.others) :]]
+
+    def _sizes(self, box: acb, reach: arb, values: list[acb]) -> tuple[arb, arb]:
         chart, basis = self.chart, self.integrand.setting.basis
-        extras = [each for each in (chart.log_prior, *chart.extras) if each != 0]
-        functions = [*extras, *(() if isinstance(basis, Chebyshev) else chart.observables)]
-        values = [each[0] for each in self._expand(functions, box, 1 + analytic)] if functions else []
-        extra = largest(values[: len(extras)])
         if not isinstance(basis, Chebyshev):
-            return largest(frame(value) for frame, value in zip(basis.frames, values[len(extras) :])), extra
+            features = (frame(value) for frame, value in zip(basis.frames, values))
+            return largest(features), largest(values[len(basis.frames) :])
         # |T_m(t)| <= T_m(s), where 2 s is the sum of the distances from t to -1 and to 1.
         if chart.rate:
             t = basis.frame(chart.point_series(box, self.half, 1)[0])
@@ -180,7 +188,7 @@ class Local:
         else:
             centre, half = basis.frame(self.line[0]), abs(self.line[1]) * basis.frame.scale
             s = half * reach + (abs(centre - half + 1) + abs(centre + half - 1)) / 2
-        return (s.upper().max(1).upper().acosh() * len(basis.orders)).exp().upper(), extra
+        return (s.upper().max(1).upper().acosh() * len(basis.orders)).exp().upper(), largest(values)
 
     def log_error(self, rho: arb) -> tuple[arb, arb]:
         """`(c, r)` such that a rule of n nodes errs by at most `exp(c - n r)`."""

@@ -82,7 +82,8 @@ def is_negligible(integrand: Integrand, bits: int, tilt: arb, tail: Panel, heigh
                 *_, panel, total, local = heapq.heappop(work.queue)
                 if total < tolerance or work.height > tolerance or (local and (panel.high - panel.low) * 2**40 < 1):
                     return bool(total < tolerance)
-                if local and local.chart.is_lattice and panel.high - panel.low == 1:
+                is_point = local and local.chart.is_lattice and panel.high - panel.low == 1
+                if is_point or (local and local.real.exponent < local.at_middle() + 1):  # No split would help.
                     return False
                 work.split(panel, local)
         except NotIntegrable:

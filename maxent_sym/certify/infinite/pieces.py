@@ -4,21 +4,31 @@ A kink that is missed here is still handled rigorously, by bisection, only more 
 """
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import reduce
 from typing import Any, NamedTuple
 
 import sympy
-from sympy import Abs, Expr, Piecewise, Symbol, atan, exp, log, loggamma, sqrt
+from sympy import Abs, Expr, Piecewise, Symbol, atan, exp, log, loggamma, pi, sqrt
 from sympy.core.relational import Relational
 
 from maxent_sym.certify.signs import sign
 from maxent_sym.errors import InputError
-from maxent_sym.model.evaluation import evaluate
+from maxent_sym.model.evaluation import ball, evaluate
 from maxent_sym.model.precision import precision
+from maxent_sym.model.problem import Problem
 from maxent_sym.model.text import quoted
 
+UNRESOLVED = Abs, Piecewise, sympy.floor, sympy.Mod, sympy.tan
+"""What may still hide a kink or a pole after `elementary`."""
 _MAX_DEGREE = 8
+_MAX_PERIODS = 32
+_PREIMAGES: dict[Any, Any] = {
+    exp: lambda c: [log(c)] if sign(c) > 0 else [],
+    log: lambda c: [exp(c)],
+    sympy.sin: lambda c: [sympy.asin(c), pi - sympy.asin(c)] if sign(1 - c**2) >= 0 else [],
+    sympy.cos: lambda c: [sympy.acos(c), -sympy.acos(c)] if sign(1 - c**2) >= 0 else [],
+}
 
 
 class Piece(NamedTuple):
@@ -61,24 +71,58 @@ _REWRITES: dict[Any, Any] = {
 
 def elementary(expression: Expr) -> Expr:
     """The expression in the few functions that `taylor` and `growth` know. Gamma needs `u > 0`."""
+    if not expression.has(*_REWRITES):
+        return expression
     return expression.replace(
         lambda node: node.func in _REWRITES and not node.is_number,
         lambda node: _REWRITES[node.func](*node.args),
     )
 
 
-def pieces(whole: Piece, x: Symbol) -> Iterator[Piece]:
+def is_power(expression: Expr, x: Symbol) -> bool:
+    base, exponent = expression.as_base_exp()
+    return bool(base == x and exponent.is_Integer and exponent > 0)
+
+
+def weighted_pieces(problem: Problem, functions: Sequence[Expr]) -> list[Piece]:
+    """The pieces of an interval on which the prior is not 0. Each holds the functions, then the log of the prior."""
+    (x,), given = problem.variables, (*functions, sympy.S.One if problem.prior is None else problem.prior)
+    whole, found = Piece(problem.support.start, problem.support.end, given), []
+    is_smooth = all(each.is_number or is_power(each, x) for each in given)
+    for piece in [whole] if is_smooth else _pieces(whole._replace(expressions=tuple(map(elementary, given))), x):
+        *resolved, prior = piece.expressions
+        for part in [] if prior == 0 else _between_zeros(piece, prior, x):
+            found.append(part._replace(expressions=(*resolved, logarithm(prior, x, part.inside))))
+    return found
+
+
+def smooth_parts(problem: Problem, functions: Sequence[Expr]) -> list[Piece]:
+    """Pieces that cover the support, with the functions' kinks resolved as far as they can be located.
+
+    On whole numbers, each whole end of a piece is also a piece of its own, on which the functions are numbers.
+    """
+    (x,), low, high = problem.variables, problem.support.inf, problem.support.sup
+    if isinstance(problem.support, sympy.Interval):
+        return [part._replace(expressions=part.expressions[:-1]) for part in weighted_pieces(problem, functions)]
+    plain = [each if each.has(sympy.binomial) else elementary(each) for each in functions]
+    parts = list(_pieces(Piece(low, high, tuple(plain)), x))
+    ends = sorted({end for part in parts for end in part[:2] if end.is_Integer})
+    points = [Piece(end, end, tuple(each.xreplace({x: end}) for each in functions)) for end in ends]
+    holding = (part for part in parts if not part.low.is_finite or sign(part.high - sympy.floor(part.low) - 1) > 0)
+    return [*points, *holding]
+
+
+def _pieces(whole: Piece, x: Symbol) -> Iterator[Piece]:
     """In increasing order. Inside each piece, the expressions agree with the given ones."""
     cuts: list[Expr] = []
 
     def resolve(node: Any) -> Any:
         switch = _switch(node)
-        roots = None if switch is None or not switch.has(x) else _real_roots(switch, x)
+        roots = None if switch is None or not switch.has(x) else real_zeros(switch, x, whole.low, whole.high)
         if switch is None or roots is None:
             return node
-        inner = [root for root in roots if sign(root - whole.low) > 0 and sign(whole.high - root) > 0]
-        cuts.extend(inner)
-        if inner or not isinstance(node, Abs | Relational):
+        cuts.extend(roots)
+        if roots or not isinstance(node, Abs | Relational):
             return node
         side = sign(switch.subs(x, whole.inside))
         return side * switch if isinstance(node, Abs) else node.func(side, 0)
@@ -88,15 +132,15 @@ def pieces(whole: Piece, x: Symbol) -> Iterator[Piece]:
         yield whole._replace(expressions=resolved)
         return
     cut = cuts[len(cuts) // 2]
-    yield from pieces(Piece(whole.low, cut, resolved), x)
-    yield from pieces(Piece(cut, whole.high, resolved), x)
+    yield from _pieces(Piece(whole.low, cut, resolved), x)
+    yield from _pieces(Piece(cut, whole.high, resolved), x)
 
 
-def between_zeros(whole: Piece, product: Expr, x: Symbol) -> list[Piece]:
-    """The piece, cut wherever a rational factor of the product vanishes."""
+def _between_zeros(whole: Piece, product: Expr, x: Symbol) -> list[Piece]:
+    """The piece, cut wherever `real_zeros` finds that a factor of the product vanishes."""
     bases = (factor.as_base_exp()[0] for factor in sympy.Mul.make_args(product))
     kinks = tuple(Abs(base, evaluate=False) for base in bases if base.has(x))
-    parts = pieces(whole._replace(expressions=kinks), x)
+    parts = _pieces(whole._replace(expressions=kinks), x)
     return [part._replace(expressions=whole.expressions) for part in parts]
 
 
@@ -109,7 +153,36 @@ def _switch(node: Any) -> Expr | None:
     return None
 
 
-def _real_roots(switch: Expr, x: Symbol) -> list[Expr] | None:
+def real_zeros(function: Expr, x: Symbol, low: Expr, high: Expr) -> list[Expr] | None:
+    """All zeros and poles strictly between the ends, or None unless they can be written exactly.
+
+    The function must be rational in `x`, or in one exponential, logarithm, sine or cosine of a linear function.
+    """
+    inner = [node for node in function.atoms(sympy.Function) if node.has(x)]
+    roots = _through(inner[0], function, x, low, high) if len(inner) == 1 else _rational_roots(function, x)
+    return roots and [root for root in roots if sign(root - low) > 0 and sign(high - root) > 0]
+
+
+def _through(inner: Any, function: Expr, x: Symbol, low: Expr, high: Expr) -> list[Expr] | None:
+    """Solve for the value of `inner`, and then for its argument."""
+    value = sympy.Dummy(real=True)
+    outer = function.xreplace({inner: value})
+    if inner.func not in _PREIMAGES or outer.has(x) or not inner.args[0].is_polynomial(x):
+        return None
+    slope, values = inner.args[0].diff(x), _rational_roots(outer, value)
+    if slope.has(x) or slope == 0 or values is None:
+        return None
+    offset, arguments = inner.args[0].subs(x, 0), [u for each in values for u in _PREIMAGES[inner.func](each)]
+    if arguments and isinstance(inner, sympy.sin | sympy.cos):
+        with precision(128):
+            first, last = sorted(float(ball(slope * end + offset)) / math.tau for end in (low, high))
+        if not (last - first <= _MAX_PERIODS and abs(first) < 1e12):
+            return None
+        arguments = [u + 2 * pi * k for k in range(math.floor(first) - 1, math.ceil(last) + 2) for u in arguments]
+    return [(u - offset) / slope for u in arguments]
+
+
+def _rational_roots(switch: Expr, x: Symbol) -> list[Expr] | None:
     """All real zeros and poles of a rational function, if they can be written exactly."""
     if not switch.is_rational_function(x) or any(abs(p.exp) > _MAX_DEGREE for p in switch.atoms(sympy.Pow) if p.has(x)):
         return None

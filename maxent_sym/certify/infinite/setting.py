@@ -8,14 +8,15 @@ from typing import Any, NamedTuple
 import numpy as np
 import sympy
 from flint import arb, arb_mat, ctx, fmpq
-from sympy import Expr
+from sympy import Expr, Symbol
 
 from maxent_sym.certify.basis import Basis, Chebyshev, Frame, Scaled
-from maxent_sym.certify.infinite.charts import Chart, V, charts, typical
+from maxent_sym.certify.infinite.charts import Chart, charts, typical
+from maxent_sym.certify.infinite.taylor import Deflated
 from maxent_sym.certify.tables import PowerTable, Table, ValueTable, has_all_powers
 from maxent_sym.errors import InputError
 from maxent_sym.model.balls import largest, objects
-from maxent_sym.model.evaluation import ball, balls, evaluate
+from maxent_sym.model.evaluation import ball, balls
 from maxent_sym.model.precision import precision
 from maxent_sym.model.problem import Problem
 from maxent_sym.model.support import as_support
@@ -72,9 +73,8 @@ def _basis(problem: Problem, atlas: list[Chart]) -> Basis:
     samples: list[list[arb]] = [[] for _ in problem.constraints]
     for chart in atlas:
         v = [fmpq(k * spread if chart.is_lattice else k, 1 if chart.is_lattice else 7) for k in range(1, 7)]
-        where = {V: v, problem.variables[0]: chart.points(v)}
-        for values, observable in zip(samples, chart.observables):
-            values += [each for each in balls(evaluate(observable, where, len(v))) if each.is_finite()]
+        for values, found in zip(samples, chart.values(chart.observables, problem.variables[0], v)):
+            values += [each for each in balls(found) if each.is_finite()]
     targets = [[ball(end) for end in (c.low, c.high) if end.is_finite][:1] or [arb(0)] for c in problem.constraints]
     reaches = [largest(each - target for each in values) for values, (target,) in zip(samples, targets)]
     return Scaled(tuple(Frame.around(target - reach, target + reach) for (target,), reach in zip(targets, reaches)))
@@ -104,27 +104,30 @@ def _columns(where: Setting, panel: Panel) -> list[list[Any]]:
         start, stop = (int(chart.origin + chart.stretch * int(end)) for end in (panel.low, panel.high))
         part = problem.with_parts(support=as_support(range(start, stop, int(chart.stretch)), {}))
         functions = [x] if in_powers else [c.observable for c in problem.constraints]
-        if problem.prior is not None:
-            weights = tabulate(part, problem.prior)
-            if all(weight == 0 for weight in weights):
-                return []
-            kept = None if all(weight > 0 for weight in weights) else positive_points(part)
-            part = part if kept is None else part.restricted_to(kept)
-        logs = [arb(q).log() for q in tabulate(part, problem.prior or sympy.S.One)]
+        weights = tabulate(part, problem.prior or sympy.S.One)
+        if all(weight == 0 for weight in weights):
+            return []
+        if not all(weight > 0 for weight in weights) and (kept := positive_points(part)) is not None:
+            part, weights = part.restricted_to(kept), [weights[i] for i in kept]
+        logs = [arb(q).log() for q in weights]
         return [logs, logs, *(tabulate(part, each) for each in (*functions, *where.extras))]
 
+    # Next to a zero such as that of 1 - cos(t), the terms agree to a multiple of v bits.
+    functions = (chart.log_prior, *chart.observables, *chart.extras) if chart.rate else ()
+    order = max((node.order for each in functions for node in each.atoms(Deflated)), default=0)
+    with precision(ctx.prec + min(2 * order * int(panel.high.ceil()), 4 * ctx.prec)):
+        return _on_nodes(chart, panel, x, [x] if in_powers else chart.observables)
+
+
+def _on_nodes(chart: Chart, panel: Panel, x: Symbol, observables: Sequence[Expr]) -> list[list[Any]]:
     half = arb(panel.high - panel.low) / 2
     middle = arb(panel.low + panel.high - chart.is_lattice) / 2
     nodes, log_weights = (
         _lattice_rule(panel.order, int(panel.high - panel.low)) if chart.is_lattice else gauss(panel.order)
     )
     v = (middle + half * nodes).tolist()
-    at = {V: v, x: chart.points(v)}
-    functions = [x] if in_powers else list(chart.observables)
-    log_prior, jacobian, *values = (
-        evaluate(each, at, len(v))
-        for each in (chart.log_prior, chart.log_weight - chart.log_prior, *functions, *chart.extras)
-    )
+    functions = [chart.log_prior, chart.log_weight - chart.log_prior, *observables, *chart.extras]
+    log_prior, jacobian, *values = chart.values(functions, x, v)
     return [(log_weights + half.log() + objects(log_prior) + objects(jacobian)).tolist(), log_prior, *values]
 
 

@@ -7,12 +7,13 @@ a single coefficient on a real box only the values are claimed, so a kink or a j
 
 import operator
 from collections.abc import Mapping
-from functools import reduce
-from typing import Any
+from contextlib import suppress
+from functools import lru_cache, reduce
+from typing import Any, ClassVar
 
 import sympy
 from flint import acb, acb_series, arb, ctx
-from sympy import Symbol
+from sympy import Expr, Symbol
 from sympy.core.relational import Relational
 
 from maxent_sym.errors import InputError
@@ -20,12 +21,21 @@ from maxent_sym.model.evaluation import ball
 from maxent_sym.model.text import quoted
 
 ENTIRE = {sympy.exp: "exp", sympy.sin: "sin", sympy.cos: "cos", sympy.erf: "erf"}
-ON_THE_RIGHT = {sympy.log: "log", sympy.loggamma: "lgamma"}
-"""Analytic where the real part is positive."""
+_MAX_EXPONENTIALS = 12
 
 
 class NotAnalytic(Exception):
     """The box holds a singularity or a kink, or is too wide to rule one out."""
+
+
+T = sympy.Dummy("t", positive=True)
+
+
+class Deflated(sympy.Function):
+    """`body(t) / t**order`, where `body` is analytic at 0 and its derivatives below `order` vanish there."""
+
+    body: ClassVar[Expr]
+    order: ClassVar[int]
 
 
 def expand(expressions: Any, values: Mapping[Symbol, list[acb]], length: int) -> list[acb_series]:
@@ -44,11 +54,12 @@ class _Walk:
         self.known, self.length, self.values_only = known, length, values_only
 
     def series(self, node: Any) -> acb_series:
-        if node not in self.known:
-            self.known[node] = result = self._compute(node)
+        if (result := self.known.get(node)) is None:
+            result = self._compute(node)
             if not result[0].is_finite():
                 raise NotAnalytic
-        return self.known[node]
+            self.known[node] = result
+        return result
 
     def _constant(self, value: Any) -> acb_series:
         return acb_series([value], prec=self.length)
@@ -59,26 +70,30 @@ class _Walk:
         return self._constant(reduce(arb.union, values))
 
     def _compute(self, node: Any) -> acb_series:
-        if node.is_number:
-            return self._constant(ball(node))
+        if (number := _number(node, ctx.prec)) is not None:
+            return self._constant(number)
         if node.is_Add or node.is_Mul:
             return reduce(operator.add if node.is_Add else operator.mul, map(self.series, node.args))
         if isinstance(node, sympy.Piecewise):
             return self._piecewise(node)
         if node.is_Pow:
             return self._power(node)
+        if node.func is sympy.log:
+            return self._log(node.args[0])
         inner = self.series(node.args[0])
         value = inner[0].real
         if node.func in ENTIRE:
             return getattr(inner, ENTIRE[node.func])()
-        if node.func in ON_THE_RIGHT:
-            return getattr(_positive(inner), ON_THE_RIGHT[node.func])()
+        if isinstance(node, sympy.loggamma):
+            return self._log_gamma(_positive(inner))
+        if isinstance(node, Deflated):
+            return self._deflated(node, inner)
         if isinstance(node, sympy.tan):
             return inner.tan()  # Meromorphic: a pole in the box makes it infinite.
         if isinstance(node, sympy.atan):
             if value.contains(0) and not abs(inner[0].imag) < 1:
                 raise NotAnalytic
-            return inner.atan()
+            return ((1 - inner * 1j).log() - (1 + inner * 1j).log()) * 0.5j  # Arb's own fails on wide boxes.
         if isinstance(node, sympy.Abs):
             return inner if value > 0 else -inner if value < 0 else self._either([arb(0), value.abs_upper()])
         if isinstance(node, sympy.floor):
@@ -95,16 +110,57 @@ class _Walk:
         low, high = value.lower().floor(), value.upper().floor()
         return self._constant(low) if low == high else self._either([low, high])
 
+    def _factored(self, node: Any) -> tuple[acb_series, acb_series]:
+        """`(u, rest)` with the value `exp(u) * rest`. Without its largest exponential, a sum turns little."""
+        options = [(self.series(exponent), rest) for exponent, rest in _factorisations(node)]
+        exponent, rest = max(options, key=lambda option: option[0][0].real.mid())
+        return exponent, self.series(rest)
+
+    def _log(self, node: Any) -> acb_series:
+        exponent, rest = self._factored(node)
+        return exponent + _positive(rest).log()
+
+    def _composed(self, coefficients: list[acb], inner: acb_series) -> acb_series:
+        """A function of `inner`, from its Taylor coefficients at the values of `inner`."""
+        step, total = acb_series([0, *inner.coeffs()[1:]], prec=self.length), self._constant(0)
+        for coefficient in reversed(coefficients):
+            total = total * step + coefficient
+        return total
+
+    def _log_gamma(self, u: acb_series) -> acb_series:
+        """Arb's own fails on wide boxes. By Binet, Stirling's formula errs by at most `1 / (12 Re(u)**(k + 1))` in
+        coefficient k."""
+        least = u[0].real.lower()
+        if u[0].rel_accuracy_bits() > 8 or not u[0].rad() > 1:
+            return u.lgamma()
+        errors = (arb(0, (1 / (12 * least ** (k + 1))).upper()) for k in range(self.length))
+        stirling = (u - 0.5) * u.log() - u + (2 * arb.pi()).log() / 2
+        return stirling + self._composed([acb(each, each) for each in errors], u)
+
+    def _deflated(self, node: Deflated, t: acb_series) -> acb_series:
+        """Each Taylor coefficient of the quotient is an average, between 0 and `t`, of a later one of the body."""
+        options = []
+        with suppress(NotAnalytic):
+            options.append(self.series(quotient(node)))
+            if options[0][0].rel_accuracy_bits() > 8:
+                return options[0]
+        with suppress(NotAnalytic):
+            (body,) = expand([node.body], {T: [t[0].union(0), acb(1)]}, self.length + node.order)
+            options.append(self._composed([body[k + node.order] for k in range(self.length)], t))
+        return min(options, key=lambda each: each[0].rad(), default=self._constant(arb("nan")))
+
     def _power(self, node: Any) -> acb_series:
-        base = self.series(node.base)
         if not node.exp.is_Integer:
-            return (self.series(node.exp) * _positive(base).log()).exp()
-        if node.exp < 0:
-            if base[0].contains(0):
+            return (self.series(node.exp) * self._log(node.base)).exp()
+        if node.exp.p > 0:
+            base = self.series(node.base)
+        else:
+            exponent, rest = self._factored(node.base)
+            if rest[0].contains(0):
                 raise NotAnalytic
-            base = base.inv()
-        result = self._constant(1)
-        for bit in bin(abs(node.exp.p))[2:]:
+            base = (-exponent).exp() * rest.inv()
+        result = base
+        for bit in bin(abs(node.exp.p))[3:]:
             result = result * result * base if bit == "1" else result * result
         return result
 
@@ -123,6 +179,41 @@ class _Walk:
             gap = (self.series(condition.lhs)[0] - self.series(condition.rhs)[0]).real
             return None if gap.contains(0) else bool(condition.func(1 if gap > 0 else -1, 0))
         return truth(condition, self._holds)
+
+
+@lru_cache(4096)
+def _number(node: Any, bits: int) -> arb | None:
+    return ball(node) if node.is_number else None
+
+
+@lru_cache(256)
+def _factorisations(node: Any) -> list[tuple[Expr, Expr]]:
+    """For each term of a sum, the exponent of its exponential factors, and the sum divided by them."""
+
+    def split(term: Expr) -> tuple[Expr, Expr]:
+        growing, others = sympy.sift(sympy.Mul.make_args(term), lambda each: isinstance(each, sympy.exp), binary=True)
+        return sympy.Add(*(each.args[0] for each in growing)), sympy.Mul(*others)
+
+    terms = [split(term) for term in sympy.Add.make_args(node)]
+    exponents = list(dict.fromkeys(exponent for exponent, _ in terms))
+    if exponents == [0] or len(exponents) > _MAX_EXPONENTIALS:
+        return [(sympy.S.Zero, node)]
+    return [(top, sympy.Add(*(c * sympy.exp(_difference(u, top)) for u, c in terms))) for top in exponents]
+
+
+def _difference(left: Expr, right: Expr) -> Expr:
+    """With the squares of two bells cancelled."""
+    is_small = all(abs(p.exp) <= 4 for p in (left - right).atoms(sympy.Pow) if p.exp.is_number)
+    return sympy.expand(left - right) if is_small else left - right
+
+
+@lru_cache(256)
+def quotient(expression: Expr) -> Expr:
+    """The expression with each `Deflated` written out, so that it can be evaluated at a point."""
+    return expression.replace(
+        lambda node: isinstance(node, Deflated),
+        lambda node: node.body.xreplace({T: node.args[0]}) / node.args[0] ** node.order,
+    )
 
 
 def truth(condition: Any, holds: Any) -> bool | None:

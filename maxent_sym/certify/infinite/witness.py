@@ -14,10 +14,11 @@ from sympy import Expr
 from maxent_sym.certify.infinite.growth import CONSTANT, TooEarly, UnknownGrowth, add
 from maxent_sym.certify.infinite.integrand import Integrand
 from maxent_sym.certify.infinite.mesh import halves, whole_support
+from maxent_sym.certify.infinite.pieces import smooth_parts
 from maxent_sym.certify.infinite.setting import Panel, rule, setting
 from maxent_sym.certify.signs import sign, vanishes
 from maxent_sym.certify.witness import Combination
-from maxent_sym.model.evaluation import ball
+from maxent_sym.model.evaluation import ball, evaluate
 from maxent_sym.model.numbers import from_rational, rational
 from maxent_sym.model.precision import precision
 from maxent_sym.model.problem import Problem
@@ -39,7 +40,12 @@ def is_nonnegative(problem: Problem, combination: Combination) -> bool:
 
 
 def is_zero(problem: Problem, combination: Combination) -> bool:
-    return vanishes(combination.expression(problem).xreplace({problem.variables[0]: symbol_on(problem)}))
+    (x,), parts = problem.variables, smooth_parts(problem, [combination.expression(problem)])
+    with precision(128):
+        values = [evaluate(part.expressions[0], {x: evaluate(part.inside, {})})[0] for part in parts]
+    if any(value > 0 or value < 0 for value in values):
+        return False
+    return all(vanishes(part.expressions[0].xreplace({x: symbol_on(problem)})) for part in parts)
 
 
 def symbol_on(problem: Problem) -> sympy.Symbol:
@@ -97,7 +103,8 @@ def _is_positive(problem: Problem, combination: Combination) -> bool:
         constant = ball(combination.constant)
         integrand = Integrand(where, [-ball(each) for each in combination.coefficients], weighted=False)
 
-        def highest(panel: Panel) -> arb:
+        def highest(panel: Panel) -> arb | None:
+            """A bound, or None if a point already exceeds the constant."""
             if panel.high is None:
                 try:
                     tail, exponent = integrand.tail_exponent(panel)
@@ -108,13 +115,17 @@ def _is_positive(problem: Problem, combination: Combination) -> bool:
             if where.charts[panel.chart].is_lattice and panel.high - panel.low == 1:
                 values = rule(where, [panel._replace(order=1)]).table.exponents(integrand.multipliers)
                 return values[0].upper() if len(values) else arb("-inf")
-            return integrand.near(panel).real.exponent
+            local = integrand.near(panel)
+            is_refuted = not local.chart.is_lattice and local.at_middle() > constant
+            return None if is_refuted else local.real.exponent
 
         tickets = count()
         queue = [(0.0, next(tickets), panel) for panel in whole_support(where)]
         while queue:
             panel = heapq.heappop(queue)[2]
             bound, is_lattice = highest(panel), where.charts[panel.chart].is_lattice
+            if bound is None:
+                return False
             if bound < constant:
                 continue
             width = panel.low if panel.high is None else panel.high - panel.low

@@ -1,0 +1,47 @@
+"""Where a combination of the observables touches 0, by calculus: between turning points it is monotone."""
+
+from functools import cmp_to_key
+from itertools import pairwise
+
+import sympy
+from sympy import Expr, FiniteSet, Interval, S, Set, Symbol
+
+from maxent_sym.certify.infinite.pieces import UNRESOLVED, Piece, real_zeros, smooth_parts
+from maxent_sym.certify.signs import sign
+from maxent_sym.certify.witness import Combination
+from maxent_sym.model.problem import Problem
+
+
+def zero_set(problem: Problem, combination: Combination) -> Set | None:
+    """The stretches and the points at which it is 0, or None unless it is shown to be positive everywhere else.
+
+    On an interval the value at a jump is ignored. On whole numbers the set holds whole numbers only.
+    """
+    (x,), is_interval, found = problem.variables, isinstance(problem.support, Interval), []
+    for part in smooth_parts(problem, [combination.expression(problem)]):
+        low, high, (function,) = part
+        if function.has(x):
+            if (touches := _touches(part, x)) is None:
+                return None
+            found.append(FiniteSet(*touches) if is_interval else FiniteSet(*touches) & Interval.open(low, high))
+        elif (side := sign(function)) < 0:
+            return None
+        elif side == 0:
+            found.append(Interval(low, high) if is_interval or low == high else Interval.open(low, high))
+    return sympy.Union(*(found if is_interval else (each & S.Integers for each in found)))
+
+
+def _touches(part: Piece, x: Symbol) -> list[Expr] | None:
+    """The zeros on the closed piece, if the lower end of each monotone stretch is finite and not negative."""
+    low, high, (function,) = part
+    if function.has(*UNRESOLVED) or (turns := real_zeros(slope := function.diff(x), x, low, high)) is None:
+        return None
+    zeros = []
+    for start, end in pairwise([low, *sorted(set(turns), key=cmp_to_key(lambda a, b: sign(a - b))), high]):
+        direction = sign(slope.subs(x, Piece(start, end, ()).inside))
+        lowest = start if direction > 0 else end
+        value = function.subs(x, lowest) if direction and lowest.is_finite else S.NaN
+        if not value.is_real or value.has(sympy.AccumBounds) or (side := sign(value)) < 0:
+            return None
+        zeros += [lowest] * (side == 0)
+    return zeros

@@ -1,0 +1,94 @@
+"""Targets on the boundary of what an infinite support allows."""
+
+import math
+
+import sympy
+
+from maxent_sym.certify.checker import lattice_face, refutes
+from maxent_sym.certify.finite import with_constraints
+from maxent_sym.certify.infinite.charts import typical
+from maxent_sym.certify.witness import Combination, Face, whole
+from maxent_sym.errors import InfeasibleError, InputError, NoMaximizerError, UndecidedError
+from maxent_sym.model.constraint import show
+from maxent_sym.model.problem import Problem
+from maxent_sym.model.support import as_support, describe
+from maxent_sym.model.text import quoted
+from maxent_sym.numeric.contact import contact
+from maxent_sym.numeric.hull import locate
+from maxent_sym.solution.assemble import Request
+from maxent_sym.solution.finite import solve_finite
+from maxent_sym.solution.refusals import infeasible
+from maxent_sym.solution.solution import Solution
+
+_MAX_LATTICE_WINDOW = 4000
+
+
+def refuse_contact(problem: Problem) -> None:
+    """Raise if a witness confines the law to part of the support. If that part fails too, the search will show it."""
+    if (found := contact(problem)) is None:
+        return
+    (witness, zeros), support = found, problem.support
+    stated = f"on {describe(support)} has {problem.describe_targets()}."
+    reason = f"{quoted(witness.expression(problem))} is never negative there, and these targets give it the mean 0."
+    if not isinstance(support, sympy.Interval) or not isinstance(zeros, sympy.FiniteSet):
+        raise UndecidedError(
+            f"The targets lie on a boundary. {reason}\nThe mass must lie on {quoted(zeros)}: "
+            "make that the support, and drop the constraint that says so."
+        )
+    points = sorted(zeros, key=float)
+    shown = ", ".join(map(show, points[:8])) + ", ..." * (len(points) > 8)
+    if not (inside := [point for point in points if support.contains(point) != sympy.false]):
+        raise InfeasibleError(
+            f"No distribution {stated}\n{reason}\nSo a law would have to sit on {shown}, but the support leaves out "
+            "its end.",
+            witness.expression(problem),
+        )
+    if _can_meet(problem.with_parts(support=as_support(inside, {}), prior=None)):
+        raise NoMaximizerError(
+            f"No density {stated}\n{reason}\nOnly a law with atoms at {shown} meets them. "
+            "Use those points as a finite support, or give ranges.",
+            -math.inf,
+            tuple(map(float, inside)),
+        )
+
+
+def _can_meet(finite: Problem) -> bool:
+    try:
+        return not isinstance(locate(whole(finite)), Combination)
+    except InputError:  # An observable is undefined at one of the points.
+        return False
+
+
+def exposed_face(problem: Problem) -> Face | None:
+    """The face that the lowest moments expose, if any. Candidates come from finite windows of the lattice."""
+    assert problem.orders
+    (centre, width), count = typical(problem), len(problem.constraints)
+    by_order = sorted(range(count), key=problem.orders.__getitem__)
+    reach = int(8 * width) + 2 * count + 8
+    while 2 * reach < _MAX_LATTICE_WINDOW:
+        start = int(max(problem.support.inf, centre - reach))
+        window = problem.with_parts(support=as_support(range(start, start + 2 * reach), {}), prior=None)
+        located = locate(whole(window))
+        if not isinstance(located, Combination) and not located.face.is_boundary:
+            return None
+        for kept in (by_order[:size] for size in range(1, count + 1)):
+            located = locate(whole(with_constraints(window, kept)))
+            found = [located] if isinstance(located, Combination) else located.face.witnesses[:1]
+            for witness in (each.among(kept, count) for each in found):
+                if refutes(problem, witness):
+                    raise infeasible(problem, witness)
+                if face := lattice_face(problem, witness):
+                    return face
+        reach *= 4
+    return None
+
+
+def solve_on_face(request: Request, face: Face) -> Solution:
+    try:
+        return solve_finite(request, face)
+    except InfeasibleError as error:
+        witness = face.witnesses[0].expression(request.problem)
+        raise InfeasibleError(
+            f"These targets give {sympy.factor(witness)} the mean 0, so the law must lie on its roots.\n{error}",
+            witness,
+        ) from None
