@@ -123,6 +123,8 @@ def _operators(vocabulary: Vocabulary) -> dict[str, Callable[..., Any]]:
                 if kind is not sympy.Integral and not variable.is_integer:
                     index = Symbol(variable.name, integer=True)
                     body, variable = body.xreplace({variable: index}), index
+                if ends and kind is not sympy.Integral:
+                    vocabulary.learn(variable, (ends[0], ends[1]), body)
                 body = vocabulary.bind(kind, body, (variable, *(ends or vocabulary.range_of(variable, body))))
             return body
 
@@ -137,6 +139,11 @@ def _operators(vocabulary: Vocabulary) -> dict[str, Callable[..., Any]]:
                 raise TypeError(f"{variable} is not a real variable, or its order is not a whole number")
         return Derivative(as_number(body), first, *others)
 
+    def limit(body: Any, variable: Any, point: Any) -> Expr:
+        if not isinstance(variable, Symbol):
+            raise TypeError(f"{variable} is not a variable")
+        return sympy.Limit(as_number(body), variable, as_number(point), "+-")
+
     def mean(body: Any, label: Symbol | None = None) -> Expr:
         return vocabulary.average(as_number(body), "" if label is None else label.name)
 
@@ -146,5 +153,6 @@ def _operators(vocabulary: Vocabulary) -> dict[str, Callable[..., Any]]:
         **dict.fromkeys(("Integral", "integrate"), binder(sympy.Integral)),
         **dict.fromkeys(("Derivative", "diff"), differentiate),
         "Subs": lambda body, variable, value: sympy.Subs(as_number(body), variable, value),
+        **dict.fromkeys(("Limit", "limit"), limit),
         "mean": mean,
     }

@@ -51,7 +51,11 @@ class Scope:
             if known := sizes & before.scalars.keys():
                 raise InputError(f"{min(known)} is a limit of a sum, but was real above. Declare it an integer")
             before.add(*(Symbol(name, integer=True, positive=True) for name in sizes))
-            self.vocabulary, formula = before, read(before)
+            self.vocabulary = before.copy()
+            formula = read(self.vocabulary)
+        if len(totals) > 1 and self.vocabulary.shown != before.shown:  # A sum may take its limits from a later one.
+            self.vocabulary = replace(before, shown=self.vocabulary.shown)
+            formula = read(self.vocabulary)
         self.used |= _names(sympy.Tuple(*formula.sides))
         return formula
 
@@ -193,4 +197,5 @@ def _subscripts(formula: Basic) -> set[Symbol]:
 
 
 def _names(formula: Basic) -> set[str]:
-    return {term.name for term in formula.atoms(Symbol, AppliedUndef)}
+    sides = {limit.args[3] for limit in formula.atoms(sympy.Limit)}  # SymPy keeps the side as a symbol.
+    return {term.name for term in formula.atoms(Symbol, AppliedUndef) - sides}

@@ -84,6 +84,22 @@ def math_text(text: str, font: str = "text") -> str:
     return "".join(pieces)
 
 
+def signs_as_code_points(latex: str) -> str:
+    """The LaTeX with a code point for each sign that `math_text` spelt with a symbol that only looks like it."""
+    for character in '^`"°²³~':
+        latex = latex.replace(f"{{{_SIGNS[character]}}}", f"[U+{ord(character):04X}]")
+    return latex
+
+
+def from_code_points(text: str) -> str:
+    """The text with each code point as its character again.
+
+    >>> from_code_points(signs_as_code_points(math_text("^°")) + "[U+6C34]")
+    '^°水'
+    """
+    return re.sub(r"\[U\+([12]?[0-9A-F]{4})\]", lambda found: printable(chr(int(found[1], 16))), text)
+
+
 def markdown_text(text: str) -> str:
     r"""The text, for the inside of a line of GitHub's Markdown.
 

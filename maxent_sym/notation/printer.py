@@ -12,7 +12,7 @@ from math import inf
 from typing import Any
 
 import sympy
-from sympy import Add, Basic, Derivative, Expr, Indexed, Integral, Mul, Product, S, Subs, Sum, Symbol
+from sympy import Add, Basic, Derivative, Expr, Indexed, Integral, Limit, Mul, Product, S, Subs, Sum, Symbol
 from sympy.core.function import AppliedUndef
 from sympy.printing.latex import LatexPrinter
 
@@ -25,7 +25,7 @@ _TALL = re.compile(r"\\(frac|sum|prod|int|binom|left|begin)(?![a-zA-Z])")
 _BREAK = re.compile(r"\\(cdot|sum|prod|int)(?![a-zA-Z])| / ")
 _SUBSCRIPTED = re.compile(r"([^\W\d_]+)(?:_([^\W_]+)|([0-9]+))")
 _WEIGHTS = ("p", "q", "r", "s", "v", "w")
-_OPERATORS = (Sum, Product, Integral)
+_OPERATORS = (Sum, Product, Integral, Limit)
 
 
 def to_latex(expression: Any, *, room: float = inf) -> str:
@@ -160,7 +160,7 @@ class _Printer(LatexPrinter):
     def __init__(self, room: float) -> None:
         super().__init__({"ln_notation": True})
         self.room = room
-        self.printed: dict[Basic, str] = {}
+        self.printed: dict[Basic, str] = {S.EulerGamma: r"\gamma_{\mathrm{E}}"}
 
     def _print(self, term: Any, **options: Any) -> str:
         """Each part is printed once, however often its width is asked for."""
@@ -281,7 +281,7 @@ class _Printer(LatexPrinter):
         latex = self._print(argument)
         parts = argument.as_numer_denom()
         is_quotient = all(map(_is_simple, parts)) and latex == r"\frac{{{}}}{{{}}}".format(*map(self._print, parts))
-        is_total = isinstance(argument, _OPERATORS) and " / " not in latex and not _has_log_of_sum(argument.function)
+        is_total = isinstance(argument, _OPERATORS) and " / " not in latex and not _has_log_of_sum(argument.args[0])
         if _is_simple(argument) or is_quotient or is_total:
             return rf"\ln {latex}"
         return rf"\ln{bracket(latex)}"
@@ -294,7 +294,7 @@ class _Printer(LatexPrinter):
             return self._print_AppliedUndef(term)
         return self._hprint_Function(term.func.__name__.lower()) + bracket(", ".join(map(self._print, term.args)))
 
-    _print_Mod = _print_Max = _print_Min = _print_Function
+    _print_Mod = _print_Max = _print_Min = _print_Heaviside = _print_LambertW = _print_Function
 
     def _print_loggamma(self, term: Expr, exp: Any = None) -> str:
         return r"\ln" + bracket(self._print_gamma(term))
@@ -304,7 +304,16 @@ class _Printer(LatexPrinter):
 
     def _print_polygamma(self, term: Expr, exp: Any = None) -> str:
         order, argument = term.args
-        return r"\psi" + (f"^{{({self._print(order)})}}" if order else "") + bracket(self._print(argument))
+        return rf"\psi^{{({self._print(order)})}}" + bracket(self._print(argument))
+
+    def _print_besseli(self, term: Expr, exp: Any = None) -> str:
+        order, argument = map(self._print, term.args)
+        return rf"\operatorname{{I}}_{_script(order)}" + bracket(argument)
+
+    def _print_Limit(self, term: Limit) -> str:
+        body, variable, point, side = term.args
+        at = self._print(point) if str(side) == "+-" or point.is_infinite else f"{self.operand(point)}^{side}"
+        return rf"\lim_{{{self._print(variable)} \to {at}}} {self.operand(body)}"
 
     def _print_KroneckerDelta(self, term: Expr, exp: Any = None) -> str:
         return rf"\delta_{{{','.join(map(self._print, term.args))}}}"

@@ -150,6 +150,26 @@ t
 t^2 != -1"""
 
 
+@pytest.mark.parametrize(
+    "displays",
+    [
+        [r"\sum_i a_i + \sum_j b_j = \sum_{i=1}^N (a_i + b_i)"],
+        [r"\sum_{k=1}^n (a_k + b_k) = \sum_k a_k + \sum_k b_k"],
+        [r"\sum_{i=1}^K p_i + \sum_{i=K+1}^N p_i = \sum_i p_i"],
+        [r"\sum_{i=1}^{n-1} a_i + a_n = \sum_i a_i", r"\sum_i a_i = \sum_{j=1}^n a_j"],
+        [r"\sum_{k=0}^m \lambda_k = \lambda_0 + \sum_k \lambda_k"],
+        [r"Z = \sum_{i=1}^N e^{-E_i}", r"p_i = e^{-E_i} / Z", r"\sum_i p_i = 1"],
+        [r"\sum_{s, t = \pm 1} e^{J s t} = 4 \cosh J"],
+        [r"\ln p_i &\le p_i - 1 && \text{since } \ln t \le t - 1 \\ &< p_i"],
+        [r"g(t) = t^2", r"c = 3", r"g'(c) = 6"],
+        [r"D(p \| q) = \sum_i p_i \ln \frac{p_i}{q_i}", r"-D(p || q) = \sum_i p_i \ln \frac{q_i}{p_i}"],
+    ],
+)
+def test_what_an_author_leaves_unsaid(displays):
+    report = check_text("\n".join(f"$${display}$$" for display in displays), "latex")
+    assert report.summary().endswith(" proved, 0 refuted, 0 undecided, 0 unread") and report.steps[-1].verdict
+
+
 def test_users_text_stays_text():
     report = check_text(AWKWARD, name="a_b.txt", seconds=2)
     assert r"\input" not in render(report, ".tex") and "<b>" not in render(report, ".md")

@@ -22,6 +22,9 @@ def total(term, index=i):
 
 
 READINGS = {
+    r"{a + b \over c} {\partial \over \partial t} e^{t \over 2}": (a + b) / c * Derivative(exp(t / 2), t),
+    r"\sum_{i \in \{1, \dots, n\}} x_i": total(x[i]),
+    r"\lim_{t \to 0} \frac{e^t - 1}{t} + 1": sp.Limit((exp(t) - 1) / t, t, 0, "+-") + 1,
     r"\sum_i \sum_{j=1, j \ne i}^n x_j": total(total((1 - sp.KroneckerDelta(i, j)) * x[j], j)),
     r"\sum_i \sum_{\substack{j=1 \\ j \ne i}}^n x_j": total(total((1 - sp.KroneckerDelta(i, j)) * x[j], j)),
     r"p_{eq}": sp.Symbol("p_eq", real=True),

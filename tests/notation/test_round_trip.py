@@ -108,3 +108,10 @@ def test_the_everyday_identities():
             read = from_latex(to_latex(formula), vocabulary_of(formula))
             assert read.rel_op == formula.rel_op
             assert list(map(settled, read.args)) == list(map(settled, formula.args)), identity.name
+
+
+def test_special_functions_and_limits():
+    t, y = SCALARS[:2]
+    bessel, limit = sp.besseli(1, t) ** 2 / sp.besseli(0, t), sp.Limit(sp.sin(t) / t, t, 0)
+    for formula in sp.digamma(t) * y, sp.polygamma(1, t) ** 2, bessel, sp.log(limit), limit * sp.Limit(y, y, -1, "+-"):
+        assert from_latex(to_latex(formula), vocabulary_of(formula)) == formula

@@ -124,6 +124,10 @@ def test_terminal_text_holds_no_latex(name):
     assert "\\" not in derivation.text(solution)
 
 
+def test_terminal_text_shows_labels_as_given():
+    assert "{m^2, 水, 20°}" in derive(Problem(["m^2", "水", "20°"], {(1, 2, 3): 2})).text()
+
+
 @needs_tex
 def test_everything_renders_as_one_formula():
     derivations, solutions = zip(*map(case, ["labels", "ranges", "boundary", "box", "32 moments"]))

@@ -1,14 +1,15 @@
-"""Sums, products, integrals and averages."""
+"""Sums, products, integrals, limits and averages."""
 
 from dataclasses import replace
 from itertools import pairwise
 from typing import TYPE_CHECKING, NamedTuple
 
-from sympy import Expr, Indexed, Integral, KroneckerDelta, Product, S, Sum, Symbol, oo
+from sympy import Add, Expr, Indexed, Integral, KroneckerDelta, Limit, Mul, Product, S, Sum, Symbol, oo
 
 from maxent_sym.errors import InputError
 from maxent_sym.notation.reader import derivatives, subscripts
 from maxent_sym.notation.reader.syntax import Chain, Group, Item, Term, row_of, rows_in
+from maxent_sym.proof.definitions import substitute
 
 if TYPE_CHECKING:
     from maxent_sym.notation.reader.formula import Reader
@@ -21,6 +22,7 @@ class _Limits(NamedTuple):
     low: Expr | None = None
     high: Expr | None = None
     skipped: Expr | None = None
+    values: tuple[Expr, ...] = ()  # if it lists them
 
 
 def read(reader: "Reader", items: list[Item], at: int) -> tuple[Expr, int]:
@@ -28,7 +30,19 @@ def read(reader: "Reader", items: list[Item], at: int) -> tuple[Expr, int]:
     head = items[at]
     if head.primes or head.factorial:
         raise InputError("a mark on a sum or an integral is not supported")
-    return _integral(reader, items, at) if head.value == "int" else (_sum(reader, head, items[at + 1 :]), len(items))
+    if head.value == "int":
+        return _integral(reader, items, at)
+    return (_limit if head.value == "lim" else _sum)(reader, head, items[at + 1 :]), len(items)
+
+
+def _limit(reader: "Reader", head: Item, body: list[Item]) -> Expr:
+    chain, *others = head.below or [Chain([], [])]
+    if others or head.above or len(chain.relations) != 1 or not chain.relations[0].value.startswith("to"):
+        raise InputError(r"this limit does not give its point. Write \lim_{t \to 0}")
+    variable, point = map(reader.total, chain.sides)
+    if not isinstance(variable, Symbol):
+        raise InputError("the variable of this limit must be a letter")
+    return Limit(reader.product(body), variable, point, chain.relations[0].value.removeprefix("to") or "+-")
 
 
 def _sum(reader: "Reader", head: Item, body: list[Item]) -> Expr:
@@ -37,16 +51,26 @@ def _sum(reader: "Reader", head: Item, body: list[Item]) -> Expr:
     top = reader.value(head.above) if head.above else None
     limits = _merged([each for chain in head.below for each in _heading(reader, chain, top)])
     last = limits[-1]
-    if last.low is not None:  # \sum_{i,j=1}^n gives both indices the same limits.
-        limits = [each._replace(low=last.low, high=last.high) if each.low is None else each for each in limits]
+    if last.low is not None or last.values:  # \sum_{i,j=1}^n gives both indices the same limits.
+        limits = [
+            last._replace(counter=each.counter, skipped=each.skipped) if each.low is None and not each.values else each
+            for each in limits
+        ]
     if head.value == "prod":
         _require_clear_end(body, {each.counter.name for each in limits})
     with reader.binding(*(each.counter for each in limits)):
         value = reader.product(body)
-    for index, low, high, skipped in reversed(limits):
+    for index, low, high, skipped, values in reversed(limits):
+        if values:
+            if skipped is not None:
+                raise InputError(f"this sum both lists and skips values of {index}. Give its limits")
+            value = (Add if head.value == "sum" else Mul)(*(substitute(value, {index: each}) for each in values))
+            continue
         if high is None:
             usual, high = reader.vocabulary.range_of(index, value)
             low = usual if low is None else low
+        else:
+            reader.vocabulary.learn(index, (S.One if low is None else low, high), value)
         if skipped is not None and head.value == "prod":
             raise InputError("a product that skips an index is not supported")
         value *= 1 if skipped is None else 1 - KroneckerDelta(index, skipped)
@@ -89,7 +113,7 @@ def _mentions(items: list[Item], names: set[str]) -> bool:
 
 
 def _heading(reader: "Reader", chain: Chain, top: Expr | None) -> list[_Limits]:
-    r"""One of `i`, `ij`, `i=1`, `i \ge 0`, `1 \le i \le n` and `j \ne i`."""
+    r"""One of `i`, `ij`, `i=1`, `i \ge 0`, `1 \le i \le n`, `j \ne i` and `s \in \{-1, 1\}`."""
     signs = [sign.value for sign in chain.relations]
     row = row_of([Chain([chain.sides[len(signs) == 2]], [])])
     if not row or not all(item.is_name and item.is_bare for item in row) or (signs and len(row) > 1):
@@ -104,12 +128,28 @@ def _heading(reader: "Reader", chain: Chain, top: Expr | None) -> list[_Limits]:
             return [_Limits(index, low, oo)]
         case ["<=", "<="] if top is None:
             return [_Limits(index, reader.total(chain.sides[0]), reader.total(chain.sides[2]))]
+        case ["in"] if top is None and len(members := row_of([Chain([chain.sides[1]], [])])) == 1:
+            if members[0].is_("OPEN", r"\{", r"\lbrace") and members[0].is_bare:
+                return [_listed(reader, index, members[0].parts[0])]
         case ["!="]:
             # Unless the other index has appeared already, the sum may run over both.
             other, start = reader.total(chain.sides[1]), row[0].token.offset
             if reader.usage.first_places.get(str(other), start) < start:
                 return [_Limits(index, None, top, other)]
     raise InputError("the range of this sum has more than one reading. Give the limits of each index")
+
+
+def _listed(reader: "Reader", index: Symbol, members: Group) -> _Limits:
+    r"""The values in `\{0, 1\}`, or the limits in `\{1, \dots, n\}` or `\{1, 2, \dots, n\}`."""
+    has_dots = len(members) > 2 and [item.value for item in row_of(members[-2:-1])] == ["..."]
+    values = reader.values(members[:-2] if has_dots else members)
+    if not all(value.is_Integer for value in values) or len(set(values)) < len(values):
+        raise InputError(f"the values listed for {index} must be different whole numbers")
+    if not has_dots:
+        return _Limits(index, values=tuple(values))
+    if any(second != first + 1 for first, second in pairwise(values)):
+        raise InputError(f"the values listed for {index} must go up by 1")
+    return _Limits(index, values[0], reader.value(members[-1:]))
 
 
 def _counter(reader: "Reader", name: str) -> Symbol:

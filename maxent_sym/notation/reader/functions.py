@@ -17,11 +17,11 @@ if TYPE_CHECKING:
 _FUNCTIONS: dict[str, Callable[..., Expr]] = {
     **FUNCTIONS,
     "pow": power,
-    "coth": lambda a: 1 / FUNCTIONS["tanh"](a),
     "sech": lambda a: 1 / FUNCTIONS["cosh"](a),
+    "csch": lambda a: 1 / FUNCTIONS["sinh"](a),
 }
 _CONNECTIVES = {"and": sympy.And, "or": sympy.Or}
-_OF_SEVERAL = ("min", "max", "pow", "Mod")
+_OF_SEVERAL = ("min", "max", "pow", "Mod", "Heaviside")
 
 
 def relation(left: Expr, sign: str, right: Expr) -> Basic:
@@ -32,7 +32,7 @@ def relation(left: Expr, sign: str, right: Expr) -> Basic:
 def read(reader: "Reader", items: list[Item], at: int) -> tuple[Expr, int]:
     """The value of the function at `items[at]`, and where its argument ends."""
     head, name = items[at], items[at].value
-    if head.primes or head.factorial or (head.below and name != "log"):
+    if head.primes or head.factorial or (head.below and name not in ("log", "besseli")):
         raise InputError(f"a subscript or a mark on {name} is not supported")
     if at + 1 == len(items):
         raise InputError(f"{name} has no argument. Put it in brackets")
@@ -51,8 +51,12 @@ def read(reader: "Reader", items: list[Item], at: int) -> tuple[Expr, int]:
             raise InputError(f"it is not clear where the argument of {name} ends. Add brackets")
     if (len(arguments) > 1) != (name in _OF_SEVERAL):
         raise InputError(f"{name} takes {'several arguments' if name in _OF_SEVERAL else 'one argument'}")
+    if name == "besseli":
+        if not (head.below and (order := reader.value(head.below)).is_Integer):
+            raise InputError("this may be a Bessel function, whose order must be a whole number")
+        arguments.insert(0, order)
     value = _FUNCTIONS[name](*arguments)
-    if head.below:
+    if head.below and name == "log":
         value /= sympy.log(reader.value(head.below))
     if head.above:
         if not (exponent := reader.value(head.above)).is_Integer or exponent < 1:

@@ -19,10 +19,10 @@ if TYPE_CHECKING:
 
 _CONSTANTS = {"pi": sympy.pi, "oo": sympy.oo, "gamma_E": sympy.EulerGamma}
 _SPECIAL = {
-    "delta": "Dirac's delta",
-    "Theta": "the step function",
-    "psi": "the digamma function",
-    "zeta": "the zeta function",
+    "delta": "Dirac's delta, which is not supported",
+    "Theta": "the step function, which is not supported",
+    "psi": r"the digamma function, which is written \psi^{(0)}",
+    "zeta": "the zeta function, which is not supported",
 }
 _INCREMENTS = ("d", "delta", "Delta")
 
@@ -34,15 +34,17 @@ def read(reader: "Reader", item: Item, following: Item | None) -> tuple[Expr, It
     if name == "delta" and len(indices) == 2 and name not in vocabulary.arrays:
         return sympy.KroneckerDelta(*indices), item
     if following and following.is_bracket:
+        if name == "psi" and name not in vocabulary.functions and (order := _order(item)):
+            return FUNCTIONS["polygamma"](reader.value(order), reader.value(following.parts[0])), following
         if brackets.is_reminder(reader, name, following):
             return _value(reader, item, name, indices), _with_exponent(item, following)
         if brackets.holds_arguments(reader, item, name, bool(indices), following):
             arguments = [*indices, *reader.values(following.parts[0])]
             if name in _SPECIAL and name not in vocabulary.functions and not reader.may_define(item):
-                raise InputError(f"{name} may be {_SPECIAL[name]}, which is not supported. If it is not, declare it")
+                raise InputError(f"{name} may be {_SPECIAL[name]}. If it is not, declare it")
             is_gamma = name == "Gamma" and name not in vocabulary.functions
             function = FUNCTIONS["gamma"] if is_gamma else vocabulary.function(name)
-            return _derived(function, arguments, item.primes), _with_exponent(item, following)
+            return _derived(reader, function, arguments, item.primes), _with_exponent(item, following)
     if not indices and name not in {*vocabulary.declared, *reader.bound}:
         if name in _INCREMENTS and (following or name == "d"):
             raise InputError(f"{name} may mark an increment here. If it is a number, declare it")
@@ -61,6 +63,12 @@ def read(reader: "Reader", item: Item, following: Item | None) -> tuple[Expr, It
             f"this superscript on {name} may be a label. Make it a subscript, or if it is a power, bracket {name}"
         )
     return _value(reader, item, name, indices), item
+
+
+def _order(item: Item) -> Group | None:
+    r"""The order in `\psi^{(1)}`, if that is the item's only script."""
+    row = [] if item.below or item.primes or item.factorial else row_of(item.above)
+    return row[0].parts[0] if len(row) == 1 and row[0].is_("OPEN", "(") and row[0].is_bare else None
 
 
 def _is_minus_one(script: Group | None) -> bool:
@@ -91,12 +99,16 @@ def _with_exponent(item: Item, bracket: Item) -> Item:
     return replace(bracket, above=bracket.above or item.above)
 
 
-def _derived(function: Callable[..., Expr], arguments: list[Expr], order: int) -> Expr:
+def _derived(reader: "Reader", function: Callable[..., Expr], arguments: list[Expr], order: int) -> Expr:
     if not order:
         return function(*arguments)
     if len(arguments) != 1:
         raise InputError("a prime marks a derivative only on a function of one argument")
-    if isinstance(arguments[0], Symbol):
+    if (
+        isinstance(arguments[0], Symbol)
+        and not arguments[0].is_integer
+        and arguments[0] not in reader.vocabulary.definitions
+    ):
         return Derivative(function(*arguments), (arguments[0], order))
     y = Dummy("y", real=True)
     return Subs(Derivative(function(y), (y, order)), y, arguments[0])

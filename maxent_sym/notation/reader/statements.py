@@ -8,6 +8,7 @@ from maxent_sym.notation.reader.tokens import Token
 
 _QUANTIFIER = re.compile(r"for( all| each| every)?", re.IGNORECASE)
 _REMARK = re.compile(r"\(?(by|using|from|since) .*|\(.*\)", re.IGNORECASE)
+_REASON = re.compile(r"\(?(by|using|from|since|because)\b", re.IGNORECASE)
 _PROVISO = re.compile(r"\b(if|for|when|where|at|with)\b|assum|provided|positive|negative|zero|[<>=]", re.IGNORECASE)
 _STARTS, _CONTINUES, _SAYS_NOTHING = "starts", "continues", "says nothing"
 _OPERATORS = ("RELATION", "SIGN", "TIMES")
@@ -105,7 +106,13 @@ def _is_condition(tokens: list[Token]) -> bool:
 
 def _parts(tokens: list[Token]) -> list[_Part]:
     parts, outer = [_Part([])], set(map(id, outermost(tokens)))
+    is_reason = False  # A column that opens with "since" or "by" gives the reason for its row, and claims nothing.
     for token in tokens:
+        opens_column = len(parts) > 1 and not parts[-1].tokens and set(parts[-1].gaps) - {","} == {"&"}
+        is_reason |= opens_column and token.type == "TEXT" and bool(_REASON.match(token.value))
+        is_reason &= (token.type, token.value) != ("GAP", "row")
+        if is_reason:
+            continue
         if _separates(token) and id(token) in outer:
             parts += [_Part([])] if parts[-1].tokens else []
             parts[-1].gaps.append("," if token.type == "COMMA" else token.value)

@@ -88,7 +88,9 @@ def _is_index(reader: "Reader", item: Item, is_on_array: bool) -> bool:
 def _is_list(reader: "Reader", stem: str, row: list[Item]) -> bool:
     """Whether a subscript such as `ij` or `2i` is several indices, and not a product."""
     vocabulary = reader.vocabulary
-    arity = vocabulary.arities.get(vocabulary.arrays.get(stem), 1 if (stem, 0) in vocabulary.axes else None)
+    arity = vocabulary.arities.get(
+        vocabulary.arrays.get(stem), 1 if (stem, 0) in vocabulary.axes | vocabulary.usual else None
+    )
     if arity == len(row) or not any(each.is_("NUMBER") for each in row):
         return True
     if arity != 1:

@@ -56,7 +56,7 @@ class Item:
 
     @property
     def is_binder(self) -> bool:
-        return self.is_("OPERATOR", "sum", "prod", "int")
+        return self.is_("OPERATOR", "sum", "prod", "int", "lim")
 
     @property
     def is_name(self) -> bool:
@@ -155,7 +155,8 @@ class _Shapes:
         if not isinstance(head, Item):
             return Item(head.value, tuple(group.parts[0] for group in groups))
         row = row_of(head.parts[0])
-        return row[0] if head.is_("OPEN", "{") and len(row) == 1 and row[0].is_bare and not row[0].parts else head
+        is_lone = len(row) == 1 and row[0].is_bare and (row[0].is_("FRACTION") or not row[0].parts)
+        return row[0] if head.is_("OPEN", "{") and is_lone else head
 
     def script(self, children: list[Any]) -> tuple[Token, Group | None]:
         return children[0].value, children[1].parts[0] if children[1:] else None

@@ -29,9 +29,9 @@ FUNCTION_NAMES = {
     **{prefix + name: "a" + name for name in ("sin", "cos", "tan") for prefix in ("a", "arc")},
     **{prefix + name: "a" + name for name in ("sinh", "cosh", "tanh") for prefix in ("a", "ar", "arc")},
     "sgn": "sign",
-    "coth": "coth",
-    "sech": "sech",
-    "pow": "pow",
+    **{name: name for name in ("cot", "coth", "sech", "csch", "pow")},
+    "heaviside": "Heaviside",
+    "mod": "Mod",
     "Mod": "Mod",
     "Max": "max",
     "Min": "min",
@@ -61,6 +61,7 @@ _SPELLINGS = {
     ("OPERATOR", "sum"): [r"\sum"],
     ("OPERATOR", "prod"): [r"\prod"],
     ("OPERATOR", "int"): [r"\int"],
+    ("OPERATOR", "lim"): [r"\lim"],
     ("OPERATOR", "partial"): ["∂", r"\partial"],
     ("PRIME", "'"): ["'"],
     ("BANG", "!"): ["!"],
@@ -68,6 +69,7 @@ _SPELLINGS = {
 }
 _SIMPLE = {text: token for token, texts in _SPELLINGS.items() for text in texts}
 _SIMPLE |= {"\\" + name: ("FUNCTION", function) for name, function in FUNCTION_NAMES.items()}
+del _SIMPLE[r"\mod"]  # It stands between its arguments.
 _WITH_ARGUMENTS = {
     **dict.fromkeys(_commands("frac dfrac tfrac cfrac"), ("FRACTION", "frac", 2)),
     **dict.fromkeys(_commands("binom dbinom tbinom"), ("FRACTION", "binom", 2)),
@@ -93,7 +95,9 @@ _LAYOUTS = {
     "eqnarray",
 }
 _MARKS = {r"\hat": "hat", r"\widehat": "hat", r"\tilde": "tilde", r"\widetilde": "tilde", r"\bar": "bar"}
-_MARKS |= {r"\mathcal": "cal", r"\mathscr": "scr"}
+_MARKS |= {r"\mathcal": "cal", r"\mathscr": "scr", r"\overline": "bar"}
+_INFIX = {r"\over": "frac", r"\choose": "binom"}
+_HEADINGS = {r"\in": ("in", "sum", "prod"), r"\to": ("to", "lim"), r"\rightarrow": ("to", "lim")}
 _BRACES = {r"\underbrace": "_", r"\overbrace": "^"}
 _UPRIGHT = set(_commands("mathrm operatorname text textrm textnormal mbox mathsf textit"))
 _BARE_WORD = re.compile(
@@ -127,6 +131,7 @@ class _Lexer:
         self.tokens: list[Token] = []
         self.open: list[Piece] = []
         self.spaced = False
+        self.infixes: set[int] = set()  # the depths at which an open group holds an \over
         self.suspended = 0  # brackets that \right. has carried over a line break
 
     def emit(self, kind: str, value: str, offset: int) -> None:
@@ -156,6 +161,8 @@ class _Lexer:
             stream.argument()
         elif text in (r"\left", r"\right"):
             self.sized(text, offset)
+        elif self.is_divergence_bar(text):
+            self.emit("COMMA", ",", stream.take().offset if text == "|" else offset)
         elif text in _CLOSERS or text in _CLOSERS.values() or text in ("|", r"\vert"):
             self.bracket(text, offset)
         elif text == "^" and self.mark(offset):
@@ -194,6 +201,19 @@ class _Lexer:
         elif text == r"\not" and stream.peek() == "=":
             stream.take()
             self.emit("RELATION", "!=", offset)
+        elif text in _INFIX:
+            self.infix(text, offset)
+        elif text in _HEADINGS and self.heading() in _HEADINGS[text][1:]:
+            self.emit("RELATION", _HEADINGS[text][0], offset)
+        elif (
+            text == r"\pm"
+            and self.heading() in ("sum", "prod")
+            and self.tokens[-1].value == "="
+            and stream.peek() == "1"
+        ):
+            self.tokens[-1] = replace(self.tokens[-1], value="in")
+            stream.take()
+            stream.push([Piece(each, offset) for each in (r"\{", "-", "1", ",", "1", r"\}")])
         elif text == r"\substack":
             stream.push([piece._replace(text=",") if piece.text == "\\\\" else piece for piece in stream.argument()])
         elif text in (r"\stackrel", r"\overset"):
@@ -223,6 +243,34 @@ class _Lexer:
                 offset,
             )
 
+    def opening(self) -> int:
+        """The place among the tokens of the innermost open bracket, or -1."""
+        depth = 0
+        for at in reversed(range(len(self.tokens) if self.open else 0)):
+            if (depth := depth + (self.tokens[at].type == "CLOSE") - (self.tokens[at].type == "OPEN")) < 0:
+                return at
+        return -1
+
+    def heading(self) -> str | None:
+        """The operator whose subscript is being read, if any."""
+        at = self.opening()
+        is_heading = at > 1 and (self.tokens[at - 2].type, self.tokens[at - 1].type) == ("OPERATOR", "SUB")
+        return self.tokens[at - 2].value if is_heading else None
+
+    def infix(self, command: str, offset: int) -> None:
+        r"""`{a \over b}` as `{\frac{a}{b}}`."""
+        at = self.opening()
+        if at < 0 or self.tokens[at].value != "{" or len(self.open) in self.infixes:
+            return self.emit("BAD", f"{command} needs braces of its own around its two parts", offset)
+        self.tokens[at + 1 : at + 1] = [Token("FRACTION", _INFIX[command], offset), Token("OPEN", "{", offset)]
+        self.tokens += [Token("CLOSE", "}", offset), Token("OPEN", "{", offset)]
+        return self.infixes.add(len(self.open))
+
+    def is_divergence_bar(self, text: str) -> bool:
+        r"""Whether this is the double bar of `D(p \| q)`."""
+        is_bar = text in (r"\|", r"\Vert", r"\parallel") or text == self.stream.peek() == "|"
+        return is_bar and [token.value for token in self.tokens[-2:]] in (["(", "p"], ["(", "q"])
+
     def decorated(self, command: str, offset: int) -> None:
         """A box, a colour or a labelled brace. Unless it holds a relation, it groups as braces do."""
         stream = self.stream
@@ -236,13 +284,16 @@ class _Lexer:
         stream.push(pieces if has_relation else [Piece("{", offset), *pieces, Piece("}", offset)])
 
     def mark(self, offset: int) -> bool:
-        r"""After `^`: read `\prime`, or a star that is part of the name before it, if that comes next."""
+        r"""After `^`: read `\prime`, the side of a limit, or a star that is part of a name, if that comes next."""
         stream = self.stream
         is_braced = stream.peek() == "{"
         ahead = "".join(piece.text for piece in stream.pending[: -4 if is_braced else -2 : -1])
         mark = ahead[1:].removesuffix("}") if is_braced else ahead
         if mark == r"\prime":
             self.emit("PRIME", "'", offset)
+        elif mark in ("+", "-") and self.heading() == "lim":
+            arrow = slice(self.opening(), None)
+            self.tokens[arrow] = [replace(t, value="to" + mark) if t.value == "to" else t for t in self.tokens[arrow]]
         elif mark in ("*", r"\ast", r"\star") and (at := self.last_name()) is not None:
             self.tokens[at] = replace(self.tokens[at], value=f"{self.tokens[at].value}_star")
         else:
@@ -264,6 +315,8 @@ class _Lexer:
             self.spaced = True
         elif font == r"\mathit" and re.fullmatch(r"\w+", words):
             self.emit("WORD", words, offset)
+        elif (font, words, self.stream.peek()) == (r"\operatorname", "I", "_"):
+            self.emit("FUNCTION", "besseli", offset)
         elif words in FUNCTION_NAMES and not self.in_subscript():
             self.emit("FUNCTION", FUNCTION_NAMES[words], offset)
         elif words in ("d", "e") and not self.in_subscript():
@@ -348,6 +401,9 @@ class _Lexer:
             self.emit("OPEN", text, offset)
             self.open.append(Piece(text, offset))
         elif text == _CLOSERS.get(innermost, innermost and r"\rvert"):
+            if len(self.open) in self.infixes:
+                self.infixes.remove(len(self.open))
+                self.emit("CLOSE", text, offset)
             self.open.pop()
             if innermost == "cases" and self.tokens[-1].type == "COMMA":
                 self.tokens.pop()

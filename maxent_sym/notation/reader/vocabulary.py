@@ -13,17 +13,13 @@ from maxent_sym.errors import InputError
 from maxent_sym.proof.definitions import substitute
 
 Range = tuple[Expr, Expr]
+Axis = tuple[str, int]  # an array, and the place of a subscript
 
 n, m = sympy.symbols("n m", integer=True, positive=True)
 _POINTS, _CONSTRAINTS = (S.One, n), (S.One, m)
-_USUAL_RANGES = {"i": _POINTS, "j": _POINTS, "k": _CONSTRAINTS, "l": _CONSTRAINTS}
-_STANDARD_AXES = {
-    "x": [_POINTS],
-    "p": [_POINTS],
-    "q": [_POINTS],
-    "lambda": [_CONSTRAINTS],
-    "mu": [_CONSTRAINTS],
-}
+_LETTERS = {_POINTS: "ij", _CONSTRAINTS: "kl"}
+_USUAL_RANGES = {letter: span for span, letters in _LETTERS.items() for letter in letters}
+_STANDARD_ARRAYS = {"x": _POINTS, "p": _POINTS, "q": _POINTS, "lambda": _CONSTRAINTS, "mu": _CONSTRAINTS}
 _POSITIVE = ("p", "q")
 
 
@@ -32,7 +28,8 @@ class Vocabulary:
     """A name may stand for a scalar, an array and a function at once, as in `p`, `p_i` and `p(x)`.
 
     A name that is met without having been declared is real. `declared` holds those that were, and `ranges`
-    the limits declared for indices and variables of integration. `axes` remembers how far arrays were summed.
+    the limits declared for indices and variables of integration. `shown` holds the first limits that a sum
+    wrote out for each axis and each letter, and `axes` those that earlier formulas settled on.
     """
 
     scalars: dict[str, Symbol] = field(default_factory=dict)
@@ -41,7 +38,9 @@ class Vocabulary:
     declared: set[str] = field(default_factory=set)
     arities: dict[Any, int] = field(default_factory=dict)
     ranges: dict[str, Range] = field(default_factory=dict)
-    axes: dict[tuple[str, int], Range] = field(default_factory=dict)
+    shown: dict[Axis | str, Range] = field(default_factory=dict)
+    axes: dict[Axis, Range] = field(default_factory=dict)
+    usual: dict[Axis, Range] = field(default_factory=dict)  # of the standard arrays
     averages: dict[str, tuple[Expr, Symbol]] = field(default_factory=dict)
     definitions: dict[Expr, Expr] = field(default_factory=dict)
     signatures: dict[str, str] = field(default_factory=dict)  # what a name was said to depend on
@@ -54,9 +53,9 @@ class Vocabulary:
         vocabulary = cls()
         scalars = n, m, Symbol("Omega", positive=True), *sympy.symbols("i j k l", integer=True)
         vocabulary.scalars |= {symbol.name: symbol for symbol in scalars}
-        for name, axes in _STANDARD_AXES.items():
+        for name, span in _STANDARD_ARRAYS.items():
             vocabulary.array(name)
-            vocabulary.axes |= {(name, at): span for at, span in enumerate(axes)}
+            vocabulary.usual[name, 0] = span
         return vocabulary
 
     def copy(self) -> "Vocabulary":
@@ -92,19 +91,37 @@ class Vocabulary:
                 raise InputError(f"{use} does not match the {self.arities[head]} place(s) that {head} has elsewhere")
         for total in sorted(formula.atoms(Sum), key=sympy.default_sort_key):
             for index, low, high in total.limits:
-                if not (low.free_symbols | high.free_symbols) & total_indices(formula):
-                    for axis in _axes(total.function, index):
-                        self.axes.setdefault(axis, (low, high))
+                for axis in _axes(total.function, index):
+                    if _is_whole((low, high), axis):
+                        self.axes.setdefault(axis, self.shown.get(axis, (low, high)))
+
+    def learn(self, index: Symbol, span: Range, body: Expr) -> None:
+        """Note the limits that a sum shows, if they are a whole range or continue one."""
+        for key in (*_axes(body, index), *[index.name] * bool(span[1].free_symbols)):
+            if key in self.shown and span[0] == self.shown[key][1] + 1:
+                self.shown[key] = self.shown[key][0], span[1]
+            elif _is_whole(span, key):
+                self.shown.setdefault(key, span)
+
+    def _meant(self, span: Range) -> Range:
+        r"""What stands for a standard range here: after `\sum_{i=1}^N`, the points are counted by N."""
+        shown = next((self.shown[letter] for letter in _LETTERS[span] if letter in self.shown), span)
+        return span if shown[1].has(n, m) else shown
 
     def range_of(self, variable: Symbol, body: Expr) -> Range:
         """The limits of a sum or integral that shows none."""
         if variable.name in self.ranges:
             return self.ranges[variable.name]
-        spans = {self.axes[axis] for axis in _axes(body, variable) if axis in self.axes}
+        axes, known = _axes(body, variable), self.shown | self.axes
+        spans = {known[axis] for axis in axes if axis in known}
+        if spans <= _LETTERS.keys():  # The author's own range overrides those of the standard arrays.
+            spans |= {self._meant(self.usual[axis]) for axis in axes if axis in self.usual and axis not in known}
         if len(spans) == 1:
             return spans.pop()
+        if not spans and variable.is_integer and variable.name in self.shown:
+            return self.shown[variable.name]
         if not spans and variable.is_integer and variable.name in _USUAL_RANGES:
-            return _USUAL_RANGES[variable.name]
+            return self._meant(_USUAL_RANGES[variable.name])
         if not spans and variable.is_integer and _only_labels(variable, body):
             size = f"N_{variable.name}"
             return S.One, self.scalars.setdefault(size, Symbol(size, integer=True, positive=True))
@@ -172,6 +189,14 @@ def total_indices(formula: Basic) -> set[Symbol]:
     return {index for total in formula.atoms(Sum, sympy.Product) for index in total.variables}
 
 
+def _is_whole(span: Range, of: Axis | str) -> bool:
+    """Whether it runs from 0 or 1 to a size. But lambda_0 and mu_0 stand apart from the constraints."""
+    low, high = span
+    size = high + 1 if low == 0 and high.is_Add else high
+    is_size = size.is_Number or (size.is_Symbol and (size.is_positive or not size.is_integer))
+    return low in (0, 1) and bool(is_size) and (span != (0, m) or of[0] not in ("lambda", "mu", "k", "l"))
+
+
 def _only_labels(index: Symbol, body: Expr) -> bool:
     """Whether an index only picks out entries and values, so that its own values do not matter."""
     picked = [use for use in body.atoms(Indexed, AppliedUndef) if index in use.args]
@@ -182,7 +207,7 @@ def _sign(name: str) -> dict[str, bool]:
     return {"positive" if name in _POSITIVE else "real": True}
 
 
-def _axes(body: Expr, index: Symbol) -> list[tuple[str, int]]:
+def _axes(body: Expr, index: Symbol) -> list[Axis]:
     """The axes of arrays on which `index` stands, outside any inner sum that binds it again."""
     if isinstance(body, Indexed):
         return [(body.base.name, at) for at, each in enumerate(body.indices) if each == index]

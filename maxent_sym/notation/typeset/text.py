@@ -8,6 +8,7 @@ from itertools import count
 from sympy import Basic
 
 from maxent_sym.model.text import printable
+from maxent_sym.notation.escape import from_code_points, signs_as_code_points
 from maxent_sym.notation.printer import to_latex
 from maxent_sym.notation.typeset.document import Block, Display, Document, Heading, Items, Label, Paragraph
 from maxent_sym.notation.width import TOKEN
@@ -48,7 +49,7 @@ _WORDS = {
 
 
 def to_text(term: Basic) -> str:
-    """One line of ASCII.
+    """One line of ASCII, but for the user's own characters.
 
     >>> from sympy import Symbol, exp
     >>> to_text(exp(Symbol("lambda_1") * Symbol("x") ** 2) / (1 + Symbol("Omega")))
@@ -56,10 +57,10 @@ def to_text(term: Basic) -> str:
     """
     if isinstance(term, Label):
         return printable(term.text)
-    latex = re.sub(r"\\left\.|\{\}", "", to_latex(term))
+    latex = re.sub(r"\\left\.|\{\}", "", signs_as_code_points(to_latex(term)))
     latex = re.sub(r"\\partial (?!\\ln)", "{d}", latex)
     latex = latex.replace(r"\begin{cases}", "(").replace(r"\end{cases}", ")").replace(" & ", " ")
-    return re.sub(r"(?<=[( ]) +| +(?=[),;])", "", _group(iter(_SCAN.findall(latex))))
+    return from_code_points(re.sub(r"(?<=[( ]) +| +(?=[),;])", "", _group(iter(_SCAN.findall(latex)))))
 
 
 def as_text(document: Document) -> str:
@@ -157,4 +158,4 @@ def _enclosed(text: str) -> str:
 
 
 def _script(text: str) -> str:
-    return text if re.fullmatch(r"[^\W_]+|\*", text) else f"({text})"
+    return text if re.fullmatch(r"[^\W_]+|\*|\(\w+\)", text) else f"({text})"
