@@ -12,8 +12,8 @@ from maxent_sym.notation.typeset.markdown import as_markdown
 from maxent_sym.notation.typeset.proofs import basis, capitalised, proposition
 from maxent_sym.proof.conditions import lemmas_of
 from maxent_sym.solution.solve import solve
-from maxent_sym.symbolic.article import conditions, keeping
-from maxent_sym.symbolic.article_problem import closed, stated
+from maxent_sym.symbolic.article.general import conditions, keeping
+from maxent_sym.symbolic.article.particular import closed, stated
 from maxent_sym.symbolic.derivation import derive
 from maxent_sym.symbolic.formulations import k, mu
 from maxent_sym.symbolic.ising import IsingDerivation

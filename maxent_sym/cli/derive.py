@@ -30,8 +30,8 @@ def command(
     from sympy import ProductSet
 
     from maxent_sym.model.problem import Problem
+    from maxent_sym.symbolic.article.formats import checked_suffix
     from maxent_sym.symbolic.derivation import derive
-    from maxent_sym.symbolic.writeup import checked_suffix
 
     with reporting_errors(as_json=as_json):
         if output is not None:

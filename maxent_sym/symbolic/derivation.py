@@ -13,15 +13,15 @@ from maxent_sym.model.text import quoted
 from maxent_sym.notation.typeset.document import Document
 from maxent_sym.proof.verdict import Verdict
 from maxent_sym.symbolic import formulations as general
-from maxent_sym.symbolic.article import Case, article, summary
-from maxent_sym.symbolic.closed_forms import ClosedForm, closed_form
+from maxent_sym.symbolic.article.formats import WrittenUp
+from maxent_sym.symbolic.article.general import Case, article, summary
+from maxent_sym.symbolic.closed_forms.recognition import ClosedForm, closed_form
 from maxent_sym.symbolic.lambdified import Lambdified, lambdify
 from maxent_sym.symbolic.specialised import Specialised, positive_part
 from maxent_sym.symbolic.theorem import prove_for, prove_theorem
 from maxent_sym.symbolic.theorem.instance import limits_of
 from maxent_sym.symbolic.theorem.proposition import ATTAINED, INTERIOR
 from maxent_sym.symbolic.theorem.setting import INTERVAL, POINTS, Setting
-from maxent_sym.symbolic.writeup import WrittenUp
 
 _NOT_SHOWN_FEASIBLE = "The proof does not show that any distribution meets these targets."
 

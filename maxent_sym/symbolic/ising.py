@@ -13,11 +13,11 @@ from maxent_sym.notation.typeset.document import Block, Display, Document, Headi
 from maxent_sym.notation.typeset.proofs import basis
 from maxent_sym.notation.typeset.proofs import proposition as written
 from maxent_sym.proof.verdict import Result, Verdict
+from maxent_sym.symbolic.article.formats import WrittenUp
 from maxent_sym.symbolic.formulations import i, j, k, lam, lam0, n, p, x
 from maxent_sym.symbolic.theorem.divergence import coincide, divergence, down_to_zero
 from maxent_sym.symbolic.theorem.proposition import proposition, verdict_of
 from maxent_sym.symbolic.theorem.setting import D, H_p, H_r, L, Page, Setting, equal, over_points, r
-from maxent_sym.symbolic.writeup import WrittenUp
 
 # State i of n gives spin j of N the value x[i, j]. Sums bind j and k; a and b are free.
 N, a, b = sympy.symbols("N a b", integer=True, positive=True)

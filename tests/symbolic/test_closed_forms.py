@@ -9,8 +9,8 @@ import sympy
 from sympy import Interval, Rational, S, Symbol, cos, exp, log, oo, pi, sin, symbols
 
 from maxent_sym.model.problem import Problem
-from maxent_sym.symbolic.closed_forms import closed_form, is_consistent
-from maxent_sym.symbolic.closed_forms_families import families
+from maxent_sym.symbolic.closed_forms.families import families
+from maxent_sym.symbolic.closed_forms.recognition import closed_form, is_consistent
 
 x, a, b = symbols("x a b")
 sigma = Symbol("sigma", positive=True)

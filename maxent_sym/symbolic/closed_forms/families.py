@@ -1,4 +1,4 @@
-"""The classical families, as a table of integrals gives them. `closed_forms` checks each before using it."""
+"""The classical families, as a table of integrals gives them. `recognition` checks each before using it."""
 
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field

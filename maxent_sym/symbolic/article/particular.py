@@ -15,7 +15,7 @@ from maxent_sym.notation.typeset.statement import number
 from maxent_sym.notation.width import width
 from maxent_sym.proof.verdict import Prose
 from maxent_sym.symbolic import formulations as general
-from maxent_sym.symbolic.closed_forms import ClosedForm
+from maxent_sym.symbolic.closed_forms.recognition import ClosedForm
 from maxent_sym.symbolic.specialised import Specialised
 
 MAX_SPELT_CONSTRAINTS = 4
@@ -95,8 +95,8 @@ def closed(problem: Problem, form: ClosedForm) -> Iterator[Block]:
 
 
 _SPECIAL = {
-    sympy.polygamma: say("The digamma function is {}.", r"\psi = \Gamma' / \Gamma"),
-    sympy.besseli: say("{} is the modified Bessel function of the first kind.", r"I_\nu"),
+    sympy.polygamma: say("The digamma function is {}.", r"\psi^{(0)} = \Gamma' / \Gamma"),
+    sympy.besseli: say("{} is the modified Bessel function of the first kind.", r"\operatorname{I}_\nu"),
 }
 
 

@@ -12,7 +12,7 @@ from maxent_sym.model.column import Column
 from maxent_sym.model.operations import MAX_ARGUMENT
 from maxent_sym.model.problem import Problem
 from maxent_sym.model.support import Points
-from maxent_sym.symbolic.closed_forms_families import MEANS, Family, families
+from maxent_sym.symbolic.closed_forms.families import MEANS, Family, families
 from maxent_sym.symbolic.points import PointSum
 from maxent_sym.symbolic.specialised import Specialised, unused_name
 

@@ -25,8 +25,8 @@ from maxent_sym.notation.typeset.document import (
 )
 from maxent_sym.notation.typeset.proofs import basis, proposition, tidy, tidy_display, tidy_prose
 from maxent_sym.proof.verdict import Prose, Result, Verdict
-from maxent_sym.symbolic import article_problem as particular
-from maxent_sym.symbolic.closed_forms import ClosedForm
+from maxent_sym.symbolic.article import particular
+from maxent_sym.symbolic.closed_forms.recognition import ClosedForm
 from maxent_sym.symbolic.formulations import Omega, i, k, lam, lam0, m, mu, n, p, x
 from maxent_sym.symbolic.specialised import Specialised
 from maxent_sym.symbolic.theorem.setting import D, H_p, L, Setting, over_points, slope
