@@ -1,5 +1,6 @@
 """Solving on an interval, a half-line, the line, or an endless run of whole numbers."""
 
+import math
 from functools import partial
 
 import sympy
@@ -9,6 +10,7 @@ from maxent_sym.certify.checker import enclose_density
 from maxent_sym.certify.enclosure import Enclosure, Proposal
 from maxent_sym.certify.infinite.charts import typical
 from maxent_sym.certify.infinite.mesh import NotIntegrable
+from maxent_sym.certify.infinite.setting import setting
 from maxent_sym.certify.tables import has_all_powers
 from maxent_sym.certify.witness import Combination, Face, spread
 from maxent_sym.errors import InputError, UndecidedError
@@ -17,12 +19,14 @@ from maxent_sym.model.evaluation import evaluate
 from maxent_sym.model.precision import precision
 from maxent_sym.model.problem import Problem
 from maxent_sym.model.text import quoted
-from maxent_sym.numeric.arithmetic import Backend
+from maxent_sym.numeric.arithmetic import FLOATS, Backend
 from maxent_sym.numeric.density import grid_for
 from maxent_sym.numeric.dependence import identities
+from maxent_sym.numeric.floats import Estimate, FloatGrid
 from maxent_sym.numeric.hankel import Atoms, examine
 from maxent_sym.numeric.interval import on_gauss_rule
-from maxent_sym.numeric.refine import Diverged
+from maxent_sym.numeric.newton import jacobian_at, system
+from maxent_sym.numeric.refine import Candidate, Diverged
 from maxent_sym.solution.assemble import Request, assemble, estimated_enclosure
 from maxent_sym.solution.certified import search_and_check
 from maxent_sym.solution.edges import Approached, Attained, Refuted, decide
@@ -35,8 +39,8 @@ def solve_infinite(request: Request) -> Solution:
     problem, is_interval = request.problem, isinstance(request.problem.support, sympy.Interval)
     is_bounded = problem.support.inf.is_finite and problem.support.sup.is_finite
     if has_all_powers(problem):
-        if is_bounded and problem.prior is None and request.digits is None and (quick := _in_floats(request)):
-            return quick
+        if is_bounded and problem.prior is None and (quick := on_gauss_rule(problem, request.route.formulation)):
+            return _from_floats(request, *quick)
         verdict = examine(problem)
         if isinstance(verdict, Combination):
             raise infeasible(problem, verdict)
@@ -76,15 +80,23 @@ def _check_prior_is_endless(problem: Problem) -> None:
             )
 
 
-def _in_floats(request: Request) -> Solution | None:
-    found = (
-        on_gauss_rule(request.problem, request.route.formulation) if request.route.backend == Backend.NUMPY else None
+def _from_floats(request: Request, rule: FloatGrid, estimate: Estimate) -> Solution:
+    """Floats have shown that the targets are interior. Their answer is returned, or is the start of a better one."""
+    problem, route = request.problem, request.route
+    if (
+        request.digits is None
+        and route.backend == Backend.NUMPY
+        and (enclosure := estimated_enclosure(rule.basis, estimate))
+    ):
+        proposal = Proposal(tuple(map(to_mpf, enclosure.multipliers)), 0)
+        return assemble(request, Face(problem, None), proposal, enclosure, proved=False)
+    start = Candidate(
+        FLOATS.to_balls(estimate.coefficients),
+        -math.log2(estimate.errors.sum() + 1e-15),
+        32 + math.ceil(math.log2(1 + estimate.inverse.trace())),
+        jacobian_at(system(rule.grid, route.formulation, rule.grid.lows), estimate.coefficients),
     )
-    enclosure = found and estimated_enclosure(*found)
-    if not enclosure:
-        return None
-    proposal = Proposal(tuple(map(to_mpf, enclosure.multipliers)), 0)
-    return assemble(request, Face(request.problem, None), proposal, enclosure, proved=False)
+    return _certified(request, Attained(tuple(range(len(problem.constraints))), setting(problem), start), {})
 
 
 def _certified(request: Request, found: Attained, relations: dict[int, Combination]) -> Solution:
@@ -96,8 +108,10 @@ def _certified(request: Request, found: Attained, relations: dict[int, Combinati
         proposal = Proposal(exact, bits, (), tuple(relations.items()), implied)
         return proposal, enclose_density(problem, proposal, found.setting)
 
+    is_default = request.route.backend == Backend.NUMPY  # Balls are the usual route here, not a sign of trouble.
     grid_at = partial(grid_for, found.setting, found.candidate.coefficients)
-    proposal, enclosure = search_and_check(request, found.setting.basis, found.candidate, grid_at, check)
+    in_balls = request._replace(route=request.route._replace(backend=Backend.FLINT)) if is_default else request
+    proposal, enclosure = search_and_check(in_balls, found.setting.basis, found.candidate, grid_at, check)
     return assemble(request, Face(problem, None), proposal, enclosure, proved=enclosure.is_rigorous)
 
 

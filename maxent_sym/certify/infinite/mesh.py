@@ -184,7 +184,7 @@ class _Subdivision:
         limit = max(24 + 0.75 * self.depth, min(1024, 12 * self.integrand.degree(panel.chart)))
         limit = min(2 * limit, math.sqrt(2 * points)) if local.chart.is_lattice else limit
         best: tuple[float, arb, arb] | None = None
-        for step in range(8, -3, -2) if local.others else range(12, -17, -1):
+        for step in range(8, -3, -2) if local.others else range(12, -17, -2):
             scale, rate = local.log_error(arb(1 + 2 ** (step / 2)))
             needed = float((scale - tolerance) / rate) if scale.is_finite() else math.inf
             if best and needed > best[0]:

@@ -81,7 +81,7 @@ def elementary(expression: Expr) -> Expr:
 
 def is_power(expression: Expr, x: Symbol) -> bool:
     base, exponent = expression.as_base_exp()
-    return bool(base == x and exponent.is_Integer and exponent > 0)
+    return bool(base == x and exponent.is_Integer and exponent.p > 0)
 
 
 def weighted_pieces(problem: Problem, functions: Sequence[Expr]) -> list[Piece]:
