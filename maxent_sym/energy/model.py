@@ -68,8 +68,8 @@ class EnergyModel:
         if not x or not 0 < len(theta) <= MAX_PARAMETERS or len({*x, *theta}) < len(x) + len(theta):
             raise InputError(
                 f"The energy has the variables {quoted(x)} and the parameters {quoted(theta)}. "
-                "It needs at least one "
-                f"of each, none twice, and at most {MAX_PARAMETERS:,} parameters. Name them with variables=."
+                f"It needs at least one of each, none twice, and at most {MAX_PARAMETERS:,} parameters. "
+                "Name them with variables=."
             )
         for stray in sorted({*symbols.values()} - {*x, *theta}, key=_natural)[:1]:
             raise InputError(f"{quoted(stray)} is neither a variable nor a parameter. Add it to one of them.")
@@ -199,10 +199,9 @@ class EnergyModel:
                 )
             else:
                 raise UndecidedError(
-                    f"The integral of exp(-energy) over {self._domain} does not settle at the parameters "
-                    "that training "
-                    "reaches, so the likelihood may have no maximum. Use a bounded interval, "
-                    "or another start or energy."
+                    f"The integral of exp(-energy) over {self._domain} does not settle at the parameters that "
+                    "training reaches, so the likelihood may have no maximum. "
+                    "Use a bounded interval, or another start or energy."
                 )
 
 

@@ -170,3 +170,13 @@ def test_real_data(name, options, status, bits, excluded):
     model = Ising.fit(reference.real_data(name), **options)
     assert (model.status, [each.names for each in model.excluded]) == (status, excluded)
     assert model.entropy / math.log(2) == pytest.approx(bits, abs=5e-7)
+
+
+def test_a_cold_ferromagnet_shows_its_parameters_with_their_error():
+    n, coupling = 21, 0.32
+    totals = np.arange(-n, n + 1, 2)
+    weights = np.array([math.comb(n, k) for k in range(n + 1)]) * np.exp(coupling * totals**2 / 2)
+    pair = (weights @ totals**2 / weights.sum() - n) / (n * (n - 1))
+    model = Ising.from_moments(np.zeros(n), np.where(np.eye(n), 1, pair))
+    assert model.status == "interior" and 1e-7 < model.error < 1e-4
+    assert np.abs(model.J - coupling * (1 - np.eye(n))).max() < 3 * model.error

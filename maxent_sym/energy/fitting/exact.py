@@ -20,7 +20,7 @@ from maxent_sym.errors import UndecidedError
 MAX_SPINS = 36
 ACCURACY = 1e-7
 _MAX_MISS = 1e-8
-_MAX_INHERITED_ERROR = 1e-2
+_MAX_SHOWN_ERROR = 1e-2
 
 
 def fit_exactly(targets: Targets) -> Law:
@@ -117,8 +117,8 @@ def _law(face: Face, targets: Targets, at: newton.Iterate, settled: bool) -> Law
                 f"The exact fit of {face.n} spins did not converge. The targets lie on or very near a boundary "
                 'that involves many spins. Give a tolerance, such as "auto", or choose fewer columns.'
             )
-        # A parameter that is not known to the promised accuracy is not shown.
-        doubtful = (error > ACCURACY) | (inherited > _MAX_INHERITED_ERROR)
+        # Unless the face is settled, a parameter that floats barely fix may be on its way to infinity.
+        doubtful = (error > (_MAX_SHOWN_ERROR if settled else ACCURACY)) | (inherited > _MAX_SHOWN_ERROR)
         loose = loose | doubtful | touched(np.where(doubtful, np.random.default_rng(0).random(len(theta)), 0))
     worst = float(np.maximum(error, inherited)[~loose[0]].max(initial=0))
     return Law(

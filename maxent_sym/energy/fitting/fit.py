@@ -86,9 +86,8 @@ def _method(asked: Method, targets: Targets, digits: int | None) -> Method:
     beyond = Method.MONTECARLO if targets.patterns is None else Method.PSEUDOLIKELIHOOD
     if digits is not None and (n > certified.MAX_SPINS or asked not in (Method.AUTO, Method.EXACT)):
         raise InputError(
-            f"Digits are certified for exact fits of up to {certified.MAX_SPINS} spins, "
-            f"and this is a fit of {n} by "
-            f'the method "{asked}". Leave out digits, or choose fewer columns.'
+            f"Digits are certified for exact fits of up to {certified.MAX_SPINS} spins, and this is a fit of {n} "
+            f'by the method "{asked}". Leave out digits, or choose fewer columns.'
         )
     if asked == Method.EXACT and n > exact.MAX_SPINS:
         raise InputError(f'An exact fit takes at most {exact.MAX_SPINS} spins, not {n}. Use the method "{beyond}".')

@@ -39,8 +39,7 @@ def check_spin_count(n: int) -> None:
     if n > MAX_SPINS:
         raise InputError(
             f"There are {n:,} spins, and the limit is {MAX_SPINS:,}. "
-            "Give one row for each observation and one "
-            "column for each spin, or choose fewer columns."
+            "Give one row for each observation and one column for each spin, or choose fewer columns."
         )
 
 

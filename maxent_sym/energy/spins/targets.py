@@ -113,8 +113,7 @@ def from_moments(means: Any, second_moments: Any, samples: Any) -> Targets:
         k = off.argmax()
         raise InputError(
             f"second_moments[{k}, {k}] is {c[k, k]}, but a spin of -1 or +1 has E[x**2] = 1. "
-            "Give E[x_i x_j], not "
-            "covariances. For s of 0 or 1, x = 2 s - 1."
+            "Give E[x_i x_j], not covariances. For s of 0 or 1, x = 2 s - 1."
         )
     if (off := np.abs(c - c.T)).max() > noise:
         i, j = np.unravel_index(off.argmax(), c.shape)
@@ -146,8 +145,7 @@ def with_tolerance(targets: Targets, tolerance: Any) -> Targets:
         n = targets.n
         if first.shape not in ((), (n,)) or second.shape not in ((), (n, n)) or (second != second.T).any():
             raise InputError(
-                f'The tolerance is {quoted(tolerance)}. Give a number, "auto", or a pair: '
-                f"one number or {n} for the "
+                f'The tolerance is {quoted(tolerance)}. Give a number, "auto", or a pair: one number or {n} for the '
                 f"means, and one number or a symmetric {n} by {n} matrix for the second moments."
             )
         couplings = np.broadcast_to(second, (n, n))[np.triu_indices(n, 1)]

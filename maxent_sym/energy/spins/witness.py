@@ -109,11 +109,10 @@ class Contradiction(Exception):
             formula = f"A quadratic in {len(self.witness.spins)} spins (this error's `witness`)"
         amount = f"a mean of {float(mean):.6g}" if 1e-300 < -mean < 1e300 else "a negative mean"
         return InfeasibleError(
-            f"No distribution of spins has these moments.\n{formula} is never negative, "
-            f"but they give it {amount}"
-            f"{'' if targets.slack is None else ' at most'}.\nCheck that they are E[x_i] and E[x_i x_j] of "
-            "the same "
-            "observations, for spins of -1 and +1, or allow for their errors with a tolerance.",
+            "No distribution of spins has these moments.\n"
+            f"{formula} is never negative, but they give it {amount}{'' if targets.slack is None else ' at most'}.\n"
+            "Check that they are E[x_i] and E[x_i x_j] of the same observations, for spins of -1 and +1, "
+            "or allow for their errors with a tolerance.",
             self.witness.expression(names),
         )
 

@@ -58,9 +58,8 @@ class Domain:
             )
         if dimension(where) != variable_count:
             raise InputError(
-                f"The support's points have {dimension(where)} coordinates, "
-                f"but there are {variable_count} variables. "
-                "Name them in order with variables=."
+                f"The support's points have {dimension(where)} coordinates, and the variables number "
+                f"{variable_count}. Name them in order with variables=."
             )
         return cls(where, variable_count)
 

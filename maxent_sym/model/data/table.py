@@ -165,7 +165,8 @@ class Table:
         if not isinstance(name, str) or name not in self.names or len(self.names) == 1:
             return None
         own, given = self.cells[self.names.index(name)], _array(_aligned(weights, self.row_labels, "the weights"))
-        same = np.asarray(own).dtype == given.dtype and all(map(np.array_equal, _factor(own), _factor(given)))
+        (levels, codes), (given_levels, given_codes) = _factor(own), _factor(given)
+        same = np.asarray(own).dtype == given.dtype and levels == given_levels and np.array_equal(codes, given_codes)
         return self.names.index(name) if same else None
 
     def weights(self, weights: Any) -> Column:
