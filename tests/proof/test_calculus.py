@@ -1,4 +1,4 @@
-"""Limits, cases, special functions and the values of integrals and series."""
+"""Limits, cases, special functions, convex powers, and the values of integrals and series."""
 
 import pytest
 from sympy import (
@@ -6,6 +6,7 @@ from sympy import (
     Derivative,
     Eq,
     Function,
+    Ge,
     IndexedBase,
     Integral,
     Lambda,
@@ -38,7 +39,7 @@ i, k = symbols("i k", integer=True)
 n = symbols("n", integer=True, positive=True)
 t, u, y, Z = symbols("t u y Z", real=True)
 a = symbols("a", positive=True)
-p, f = IndexedBase("p", positive=True), Function("f")
+p, q, f = IndexedBase("p", positive=True), IndexedBase("q", positive=True), Function("f")
 NORMALISED = Eq(Sum(p[i], (i, 1, n)), 1)
 
 TRUE = {
@@ -106,6 +107,21 @@ def test_a_trap_is_not_proved(lhs, rhs):
 def test_what_convergence_needs_is_a_condition(lhs, rhs, conditions):
     verdict = check(lhs, rhs)
     assert verdict and set(map(str, verdict.conditions)) == conditions
+
+
+POWERS = {
+    "Bernoulli": ((1 + a) ** u, 1 + u * a, u > 1),
+    "Young": (u * a + 1 - u, a**u, u > 0, u < 1),
+    "Tsallis": ((1 - n ** (1 - a)) / (a - 1), (1 - Sum(p[i] ** a, (i, 1, n))) / (a - 1)),
+    "Renyi": (log(n), log(Sum(p[i] ** a, (i, 1, n))) / (1 - a)),
+    "Renyi's divergence": (log(Sum(p[i] ** a * q[i] ** (1 - a), (i, 1, n))) / (a - 1), 0, Eq(Sum(q[i], (i, 1, n)), 1)),
+}
+
+
+@pytest.mark.parametrize("name", POWERS)
+def test_a_power_is_bounded_by_its_tangent(name):
+    large, small, *hypotheses = POWERS[name]
+    assert prove(Ge(large, small, evaluate=False), hypotheses=[NORMALISED, *hypotheses], seconds=60)
 
 
 def test_a_limit_reaches_into_definitions_and_captures_nothing():

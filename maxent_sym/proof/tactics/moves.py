@@ -1,6 +1,7 @@
 """Known inequalities that may account for part of a goal `poly >= 0`: tangents, squares and hypotheses."""
 
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from functools import partial
 
 from gmpy2 import mpq
@@ -20,6 +21,7 @@ from maxent_sym.proof.kernel.terms import (
     Atom,
     Kind,
     Poly,
+    Refusal,
     add,
     like,
     term,
@@ -47,7 +49,9 @@ Hints = Sequence[tuple[Atom, Poly]]  # summands as the user wrote them
 def moves(context: Context, poly: Poly, hints: Hints) -> Iterator[Plan]:
     """Proofs that some term is not negative."""
     inner = [a.args[0].atom for a in poly.atoms if a.kind is Kind.LOG and a.args[0].atom]
-    for bound in (*probes(totals(poly) + [a for a in inner if a and a.kind is Kind.TOTAL], several=True), []):
+    logged = [a for a in inner if a and a.kind is Kind.TOTAL]
+    yield from _powers(context, poly, logged)
+    for bound in (*probes(totals(poly) + logged, several=True), []):
         for pieces in (*_logarithms(context, poly, bound), *_logarithms_of_totals(context, poly, bound)):
             for balanced in (True, False) if bound or len(pieces) > 1 else (False,):
                 yield partial(_log_sum, bound=bound, pieces=pieces, balanced=balanced)
@@ -151,6 +155,53 @@ def _exponentials(context: Context, poly: Poly, bound: Sequence[Atom]) -> Iterat
             for centre in dict.fromkeys(centres):
                 if centre is not None and centre != power:
                     yield partial(tangent, single=single, gap=power - centre)
+
+
+def _powers(context: Context, poly: Poly, logged: list[Atom]) -> Iterator[Plan]:
+    """Bound a power whose exponent is a symbol by its tangent, as the inequalities of Renyi and Tsallis do."""
+    opened = [(*context.algebra.open(total), total in logged) for total in (*totals(poly), *logged)]
+    for bound, single, is_logged in (*opened, *(([], single, False) for single in terms(poly))):
+        exponent = add(a.args[0].scaled(e) for m in single.terms for a, e in m if a.kind is Kind.EXP)
+        for order in sorted((a for a in exponent.atoms if a.kind is Kind.APPLY and not a.args), key=repr):
+            logarithm = coefficient_of(exponent, order)
+            if not all(atom.kind is Kind.LOG for atom in logarithm.atoms):
+                continue
+            weight = term(*single.terms) * powers.exp(context.algebra, -order.poly * logarithm)
+            move = partial(_jensen, bound=bound, piece=(weight, logarithm), order=order.poly, is_logged=is_logged)
+            with suppress(Refusal):
+                for factor in _multiples(context, poly, context.algebra.simplify(move(context).poly)):
+                    yield partial(lambda c, k, plan: combination(c, [(k, plan(c))]), k=factor, plan=move)
+
+
+def _jensen(context: Context, bound: Sequence[Atom], piece: Piece, order: Poly, is_logged: bool) -> Theorem:
+    """The total of `w t**order` against its value when each `t` is their mean, or the logarithms of the two.
+
+    Of the exponents 0, 1 and `order`, one is a mean of the others. The tangent to `exp` there lies below both.
+    """
+    algebra, (weight, logarithm) = context.algebra, piece
+    if bound:
+        mass, first = (
+            algebra.simplify(algebra.total(bound, weight * t)) for t in (ONE, powers.exp(algebra, logarithm))
+        )
+        require(context.sign(mass) == context.sign(first) == POSITIVE, "a tangent at 0")
+        centre = powers.log(algebra, first) - powers.log(algebra, mass)
+        weight, logarithm = weight * powers.exp(algebra, order * centre), logarithm - centre
+    rising = ((ZERO, order, ONE), (ZERO, ONE, order), (order, ZERO, ONE))
+    known = [(a, b, c) for a, b, c in rising if context.sign(b - a) | context.sign(c - b) <= NONNEGATIVE]
+    require(known, "a power that may be convex or concave")
+    low, middle, high = known[0]
+    scale = weight * powers.exp(algebra, middle * logarithm)
+    parts = [
+        (scale * share, log_bound(context, ONE, powers.exp(algebra, (end - middle) * logarithm)))
+        for end, share in ((low, high - middle), (high, middle - low))
+    ]
+    gap = summed(context, combination(context, parts), bound)
+    if not is_logged:
+        return gap
+    pair = [algebra.simplify(algebra.total(bound, weight * t)) for t in (ONE, powers.exp(algebra, order * logarithm))]
+    large, small = pair if middle == order else pair[::-1]
+    over = powers.inverse(algebra, large)
+    return combination(context, [(over, log_bound(context, large, small)), (over, gap)])
 
 
 def _cauchy_schwarz(context: Context, poly: Poly, hints: Hints) -> Iterator[Plan]:
