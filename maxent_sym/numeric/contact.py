@@ -35,7 +35,7 @@ def contact(problem: Problem) -> tuple[Combination, Set] | None:
         for terms in _candidates(problem):
             parts = [float(c) * (values[k] - ends[k][bool(c > 0)]) for k, c in terms.items()]
             total, noise = sum(parts), 1e-9 * sum(abs(float(c) * values[k]) for k, c in terms.items())
-            if (total < -noise).any() or not (total > noise).any():
+            if np.any(total < -noise) or not np.any(total > noise):
                 continue
             slopes = tuple(spread(list(terms.values()), list(terms), count, S.Zero))
             witness = Combination(-Combination(S.Zero, slopes).greatest_mean(problem), slopes)

@@ -112,17 +112,20 @@ def _solve(setting: Setting, route: Route, panels: list[Panel], starts: list[lis
         descent = floats.search(rough, route.formulation, FLOATS.from_balls(start), tolerance=1e-7)
         reached = FLOATS.to_balls(descent.coefficients)
         if descent.stop == Stop.CONVERGED:
-            return Candidate(reached, 32, guard, _jacobian(rough, route, descent.coefficients))
+            return _candidate(rough, route, descent.coefficients, guard)
         start = min(start, reached, key=partial(_dual, grid))
     return refine(partial(_grid, setting, panels), setting.basis.guard, route, Candidate(start, 0, guard), 24)
 
 
-def _jacobian(grid: Grid, route: Route, coefficients: Array) -> Array | None:
-    """In floats, if it is fit to serve for the first hundred digits."""
-    if not len(coefficients) or (grid.lows != grid.highs).any():
-        return None
-    jacobian = jacobian_at(system(grid, route.formulation, grid.lows), coefficients)
-    return jacobian if np.isfinite(jacobian).all() and np.linalg.cond(jacobian) < 1e12 else None
+def _candidate(grid: Grid, route: Route, coefficients: Array, guard: int) -> Candidate:
+    """A well-conditioned Jacobian in floats serves for the first hundred digits, and tells the guard bits needed."""
+    if len(coefficients) and (grid.lows == grid.highs).all():
+        jacobian = jacobian_at(system(grid, route.formulation, grid.lows), coefficients)
+        spectrum = np.linalg.svd(jacobian, compute_uv=False) if np.isfinite(jacobian).all() else [1, 0]
+        if spectrum[0] < 1e12 * spectrum[-1]:
+            guard = min(guard, 36 + math.ceil(math.log2(grid.reach + grid.reach / spectrum[-1])))
+            return Candidate(FLOATS.to_balls(coefficients), 32, guard, jacobian)
+    return Candidate(FLOATS.to_balls(coefficients), 32, guard)
 
 
 def _dual(grid: Grid, coefficients: list[arb]) -> arb:

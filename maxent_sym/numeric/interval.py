@@ -13,7 +13,7 @@ from maxent_sym.model.precision import precision
 from maxent_sym.model.problem import Problem
 from maxent_sym.model.tabulation import EPSILON, Floats
 from maxent_sym.numeric import floats
-from maxent_sym.numeric.arithmetic import FLOATS
+from maxent_sym.numeric.arithmetic import FLOATS, Array
 from maxent_sym.numeric.grid import ChebyshevMatrix, Grid
 from maxent_sym.numeric.newton import Stop
 from maxent_sym.symbolic.equations import Formulation
@@ -48,14 +48,14 @@ def on_gauss_rule(problem: Problem, formulation: Formulation) -> tuple[floats.Fl
         coefficients = descent.coefficients
         needed = _nodes_needed(coefficients)
         if needed <= count:
-            rule = floats.FloatGrid(basis, grid, 2 * EPSILON, EPSILON * (2 + abs(grid.log_weights)))
+            rule = floats.FloatGrid(basis, grid, 2 * EPSILON, EPSILON * (2 + abs(log_weights + log_half)))
             found = floats.estimate(rule, coefficients)
             return found and (rule, found._replace(entropy=found.dual, prior_spread=0, probabilities=None))
         count = 1 << needed.bit_length()
     return None
 
 
-def _start(rows: Floats, targets: Floats) -> Floats:
+def _start(rows: Floats, targets: Floats) -> Array:
     """Fit the log of the polynomial density that has these moments, weighted by that density.
 
     The fit meets the targets to first order in its own misfit, which saves about half of Newton's steps.

@@ -164,6 +164,7 @@ def _is_rising(chart: Any) -> bool:
 def _patch(law: _Law, panel: Panel) -> Patch:
     chart, problem = law.setting.charts[panel.chart], law.setting.problem
     with precision(law.bits):
+        bits = law.bits + chart.cancellation(panel.high)
         middle = arb(panel.low + panel.high - chart.is_lattice) / 2
         half = arb(panel.high - panel.low) / (2 if _is_rising(chart) else -2)
         # x is `base + unit * (exp(slope * v) or v)`, with constants that do not cancel.
@@ -185,7 +186,7 @@ def _patch(law: _Law, panel: Panel) -> Patch:
             return (np.log(sign * (x - base)) - log_unit) / slope if chart.rate else (x - base) / float(unit)
 
     def log_density(v: Floats) -> Floats:
-        with precision(law.bits):
+        with precision(bits):
             places = [middle + half * each for each in np.ravel(v).tolist()]
             if chart.is_lattice:
                 places = [(each + 0.5).mid().floor().fmpq() for each in places]

@@ -73,6 +73,7 @@ KNOWN = {
     "geometric": (Problem(Naturals0, moments=[3]), [log(Rational(3, 4))], log(4)),
     "wide geometric": (Problem(Naturals0, moments=[10**7]), [-log(1 + Rational(1, 10**7))], log(10**7 + 1)),
     "shifted cauchy": (Problem(Reals, {log(1 + (x - 100) ** 2): 2 * log(2)}), [-1], log(pi)),
+    "logistic": (Problem(Reals, {x: 0, log(1 + exp(-x)): 1}), [-1, -2], 0),
     "hyperbolic secant": (Problem(Reals, {log(sympy.cosh(x)): log(2)}), [-1], log(pi)),
     "langevin": (
         Problem(Interval(0, pi), {cos(x): sympy.coth(2) - HALF}, prior=sin(x)),

@@ -10,7 +10,7 @@ from functools import lru_cache
 from typing import Any, NamedTuple
 
 import sympy
-from flint import acb, arb, fmpq
+from flint import acb, arb, ctx, fmpq
 from sympy import Expr, Rational, S, Symbol, exp, log, oo
 
 from maxent_sym.certify.infinite.growth import Expansion, Tail, TooEarly, UnknownGrowth, add, scaled
@@ -61,6 +61,12 @@ class Chart(NamedTuple):
         """Each of this chart's expressions at each `v`."""
         at = {V: v, x: self.points(v)}
         return [evaluate(quotient(each), at, len(v)) for each in expressions]
+
+    def cancellation(self, v: fmpq) -> int:
+        """The bits that `values` can lose up to `v`, next to a zero such as that of `1 - cos(t)`."""
+        functions = (self.log_prior, *self.observables, *self.extras) if self.rate else ()
+        order = max((node.order for each in functions for node in each.atoms(Deflated)), default=0)
+        return min(2 * order * int(v.ceil()), 4 * ctx.prec)
 
     def point_series(self, v: acb, step: arb, length: int) -> list[acb]:
         """The Taylor coefficients in `s` of the point at `v + step * s`."""

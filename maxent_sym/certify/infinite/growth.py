@@ -179,7 +179,10 @@ class Tail:
         return add({CONSTANT: value}, scaled(small, slope))
 
     def _power(self, node: Any) -> Expansion:
-        base = self.of(node.base)
+        try:
+            base = self.of(node.base)
+        except UnknownGrowth:  # Its reciprocal may yet be small.
+            return self.exp(times(self.of(node.exp), self._log_of(node.base)))
         if node.exp.is_Integer and node.exp > 0:
             half = node.exp.p // 2
             halves = (self.of(sympy.Pow(node.base, k, evaluate=k == 1)) for k in (half, node.exp.p - half))

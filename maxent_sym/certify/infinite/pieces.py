@@ -86,8 +86,8 @@ def is_power(expression: Expr, x: Symbol) -> bool:
 
 def weighted_pieces(problem: Problem, functions: Sequence[Expr]) -> list[Piece]:
     """The pieces of an interval on which the prior is not 0. Each holds the functions, then the log of the prior."""
-    (x,), given = problem.variables, (*functions, sympy.S.One if problem.prior is None else problem.prior)
-    whole, found = Piece(problem.support.start, problem.support.end, given), []
+    given: tuple[Expr, ...] = (*functions, sympy.S.One if problem.prior is None else problem.prior)
+    (x,), whole, found = problem.variables, Piece(problem.support.start, problem.support.end, given), []
     is_smooth = all(each.is_number or is_power(each, x) for each in given)
     for piece in [whole] if is_smooth else _pieces(whole._replace(expressions=tuple(map(elementary, given))), x):
         *resolved, prior = piece.expressions

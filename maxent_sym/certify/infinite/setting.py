@@ -12,7 +12,6 @@ from sympy import Expr, Symbol
 
 from maxent_sym.certify.basis import Basis, Chebyshev, Frame, Scaled
 from maxent_sym.certify.infinite.charts import Chart, charts, typical
-from maxent_sym.certify.infinite.taylor import Deflated
 from maxent_sym.certify.tables import PowerTable, Table, ValueTable, has_all_powers
 from maxent_sym.errors import InputError
 from maxent_sym.model.balls import largest, objects
@@ -112,10 +111,7 @@ def _columns(where: Setting, panel: Panel) -> list[list[Any]]:
         logs = [arb(q).log() for q in weights]
         return [logs, logs, *(tabulate(part, each) for each in (*functions, *where.extras))]
 
-    # Next to a zero such as that of 1 - cos(t), the terms agree to a multiple of v bits.
-    functions = (chart.log_prior, *chart.observables, *chart.extras) if chart.rate else ()
-    order = max((node.order for each in functions for node in each.atoms(Deflated)), default=0)
-    with precision(ctx.prec + min(2 * order * int(panel.high.ceil()), 4 * ctx.prec)):
+    with precision(ctx.prec + chart.cancellation(panel.high)):
         return _on_nodes(chart, panel, x, [x] if in_powers else chart.observables)
 
 

@@ -31,13 +31,17 @@ def zero_set(problem: Problem, combination: Combination) -> Set | None:
     return sympy.Union(*(found if is_interval else (each & S.Integers for each in found)))
 
 
+def _compare(left: Expr, right: Expr) -> int:
+    return sign(left - right)
+
+
 def _touches(part: Piece, x: Symbol) -> list[Expr] | None:
     """The zeros on the closed piece, if the lower end of each monotone stretch is finite and not negative."""
     low, high, (function,) = part
     if function.has(*UNRESOLVED) or (turns := real_zeros(slope := function.diff(x), x, low, high)) is None:
         return None
     zeros = []
-    for start, end in pairwise([low, *sorted(set(turns), key=cmp_to_key(lambda a, b: sign(a - b))), high]):
+    for start, end in pairwise([low, *sorted(set(turns), key=cmp_to_key(_compare)), high]):
         direction = sign(slope.subs(x, Piece(start, end, ()).inside))
         lowest = start if direction > 0 else end
         value = function.subs(x, lowest) if direction and lowest.is_finite else S.NaN
