@@ -86,6 +86,19 @@ def interior(rng):
     return powers_case(rng, points, moments, "interior", prior)
 
 
+def nearly_empty(rng):
+    """One or two narrow peaks, with most of the support far below them."""
+    size = rng.choice([40, 120])
+    peaks = [(rng.uniform(0, size), rng.uniform(0.04, 0.1) * size) for _ in range(rng.randint(1, 2))]
+    law = [
+        sum(Fraction(1, 1 + int(2.0 ** min(150, abs((k - centre) / width) ** 1.7))) for centre, width in peaks)
+        for k in range(size)
+    ]
+    points = random_points(rng, size)
+    moments = [mean(law, [point**k for point in points]) for k in range(1, rng.randint(5, 12))]
+    return powers_case(rng, points, moments, "interior", random_law(rng, size) if rng.random() < 0.3 else None)
+
+
 def near_a_face(rng):
     """Mix a law on a face of the moment space with a signed sliver of the uniform law."""
     size = rng.choice([5, 8, 20, 40])
@@ -164,7 +177,7 @@ def line(rng):
     return on_nodes(problem, (centre - 16) * scale, (centre + 16) * scale, 12, 4)
 
 
-KINDS = [interior] * 7 + [near_a_face] * 6 + [general] * 4 + [interval] * 2 + [line]
+KINDS = [interior] * 5 + [nearly_empty] * 2 + [near_a_face] * 6 + [general] * 4 + [interval] * 2 + [line]
 
 
 def reference(case, solution):

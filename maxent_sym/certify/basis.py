@@ -5,7 +5,8 @@ Multipliers of the features are called coefficients: `lambda = C' coefficients`.
 """
 
 import math
-from collections.abc import Sequence
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 
@@ -74,11 +75,15 @@ class Scaled:
 
 
 @dataclass(frozen=True)
-class Chebyshev:
-    """For the powers 1 to m of one variable, listed in `orders`: the features `T_1(t), ..., T_m(t)`."""
+class Polynomials(ABC):
+    """For the powers 1 to m of one variable, listed in `orders`: one polynomial in `t` of each degree."""
 
     frame: Frame
     orders: tuple[int, ...]
+
+    @abstractmethod
+    def polynomials(self, t: arb_poly) -> Iterator[arb_poly]:
+        """The features of degrees 1, 2, ..., given `t` as a polynomial in `x`."""
 
     @property
     def guard(self) -> int:
@@ -98,10 +103,6 @@ class Chebyshev:
     def multipliers(self, coefficients: Sequence[arb]) -> list[arb]:
         return (arb_mat(1, len(coefficients), coefficients) * self.matrix).entries()
 
-    def coefficients(self, multipliers: Sequence[arb]) -> list[arb]:
-        terms = in_chebyshev(self.in_frame(multipliers))[1:]
-        return terms + [arb(0)] * (len(self.orders) - len(terms))
-
     @property
     def matrix(self) -> arb_mat:
         return self._affine[0]
@@ -110,15 +111,26 @@ class Chebyshev:
     def _affine(self) -> tuple[arb_mat, arb_mat]:
         m, (centre, scale) = len(self.orders), (self.frame.centre, self.frame.scale)
         zero, entries, offsets = arb(0), [], []
-        with precision(self.loss + (m + 1) * (centre.bits() + 2 * _FRAME_BITS + 8)):  # Enough to be exact.
-            t = arb_poly([-centre * scale, scale])
-            twice, previous, current = 2 * t, arb_poly([1]), t
-            for k in range(1, m + 1):
-                terms = current.coeffs() + [zero] * (m - k)
+        with precision(self.loss + (m + 1) * (centre.bits() + 2 * _FRAME_BITS + 8)):  # Exact, for `Chebyshev`.
+            for k, polynomial in zip(range(1, m + 1), self.polynomials(arb_poly([-centre * scale, scale]))):
+                terms = polynomial.coeffs() + [zero] * (m - k)
                 offsets.append(terms[0])
                 entries += [terms[order] for order in self.orders]
-                previous, current = current, twice * current - previous
         return arb_mat(m, m, entries), column(offsets)
+
+
+class Chebyshev(Polynomials):
+    """The features `T_1(t), ..., T_m(t)`."""
+
+    def polynomials(self, t: arb_poly) -> Iterator[arb_poly]:
+        twice, previous, current = 2 * t, arb_poly([1]), t
+        while True:
+            yield current
+            previous, current = current, twice * current - previous
+
+    def coefficients(self, multipliers: Sequence[arb]) -> list[arb]:
+        terms = in_chebyshev(self.in_frame(multipliers))[1:]
+        return terms + [arb(0)] * (len(self.orders) - len(terms))
 
     def in_frame(self, multipliers: Sequence[arb]) -> arb_poly:
         """`sum lambda_k x**k` as a polynomial in `t`."""
@@ -130,6 +142,8 @@ class Chebyshev:
 
 
 Basis = Scaled | Chebyshev
+"""What the checker works in."""
+AnyBasis = Scaled | Polynomials
 
 
 def column(values: Sequence[arb]) -> arb_mat:

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from flint import arb, ctx
 
-from maxent_sym.certify.basis import Basis
+from maxent_sym.certify.basis import AnyBasis, Basis
 from maxent_sym.certify.minimum import Neighbourhood
 from maxent_sym.certify.witness import Combination
 from maxent_sym.model.balls import from_mpf
@@ -40,7 +40,7 @@ class Enclosure(NamedTuple):
     entropy: arb
     drift: arb
     """How far the solution can be from the proposal: in `ln p` at any point, if features are bounded."""
-    basis: Basis
+    basis: AnyBasis
     near: Neighbourhood
     probabilities: Any = None
     is_rigorous: bool = True

@@ -6,11 +6,11 @@ from dataclasses import replace
 import numpy as np
 from flint import arb
 
-from maxent_sym.certify.basis import Basis, Scaled
+from maxent_sym.certify.basis import Scaled
 from maxent_sym.certify.enclosure import Enclosure, Proposal, enclose_dual, exact_multipliers, side_signs
 from maxent_sym.certify.minimum import covariance, for_bounded_features, subgradient
 from maxent_sym.certify.signs import sign
-from maxent_sym.certify.tables import basis_for, log_prior, table_for, target_box
+from maxent_sym.certify.tables import Tables, basis_for, target_box
 from maxent_sym.certify.witness import Combination, Face, signs
 from maxent_sym.model.balls import midpoint
 from maxent_sym.model.constraint import Constraint
@@ -19,19 +19,20 @@ from maxent_sym.model.precision import precision
 from maxent_sym.model.problem import Problem
 
 
-def enclose(face: Face, proposal: Proposal, basis: Basis | None = None) -> Enclosure | None:
+def enclose(face: Face, proposal: Proposal, tables: Tables | None = None) -> Enclosure | None:
     """Enclose the solution on a face, or return None if the proposal proves nothing.
 
     The independent constraints are solved alone, and the redundant ones are then shown to hold. Their
-    multipliers are 0. `basis`, for the independent constraints, only saves the time to choose one.
+    multipliers are 0. `tables` only save time, and are used if they are for the independent constraints.
     """
     redundant = dict(proposal.relations)
     kept = [k for k in range(len(face.problem.constraints)) if k not in redundant]
     problem = with_constraints(face.problem, kept)
-    basis = basis or basis_for(problem)
+    if tables is None or tables.problem != problem:
+        tables = Tables(problem, basis_for(problem))
     given = exact_multipliers(proposal)
-    with precision(proposal.bits + basis.guard):
-        found = _enclose(problem, [given[k] for k in kept], basis)
+    with precision(proposal.bits + tables.basis.guard):
+        found = _enclose(tables, [given[k] for k in kept])
         if found is None:
             return None
         enclosure, known = found
@@ -52,9 +53,9 @@ def with_constraints(problem: Problem, indices: Sequence[int]) -> Problem:
     return problem.with_parts(constraints=tuple(problem.constraints[k] for k in indices))
 
 
-def _enclose(problem: Problem, multipliers: list[arb], basis: Basis) -> tuple[Enclosure, list[Constraint]] | None:
+def _enclose(tables: Tables, multipliers: list[arb]) -> tuple[Enclosure, list[Constraint]] | None:
     """Also returns each constraint, with its range cut down to where the solution's mean is known to lie."""
-    table, log_q = table_for(problem, basis), log_prior(problem)
+    problem, basis, (table, log_q) = tables.problem, tables.basis, tables.at_working_precision()
     exponents = table.exponents(multipliers) if log_q is None else table.exponents(multipliers) + log_q
     shift = exponents.max().mid()
     weights = np.exp(exponents - shift)

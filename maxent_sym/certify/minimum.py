@@ -67,7 +67,6 @@ def invert(hessian: arb_mat) -> arb_mat | None:
     size, limit, bits = hessian.nrows(), ctx.prec, 128
     while size:
         with precision(min(bits, limit)):
-            # The product rounds the entries, which makes this quick.
             # The product rounds the entries, which makes this quick. Plain elimination widens large inverses.
             inverse = (hessian * 1).solve(arb_mat(size, size, 1), True, "lu" if size <= 64 else "precond")
         if all(inverse[k, k] > 0 and inverse[k, k].rel_accuracy_bits() > 8 for k in range(size)):

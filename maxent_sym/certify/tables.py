@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from flint import arb, arb_mat, arb_poly, ctx, fmpz_mat, fmpz_poly
 
-from maxent_sym.certify.basis import Basis, Chebyshev, Frame, Scaled, column
+from maxent_sym.certify.basis import AnyBasis, Basis, Chebyshev, Frame, Scaled, column
 from maxent_sym.errors import InputError
 from maxent_sym.model.balls import largest, objects
 from maxent_sym.model.column import Column
@@ -159,6 +159,20 @@ class ValueTable:
 Table = PowerTable | ValueTable
 
 
+class Tables:
+    """A problem's features and log prior. Building them costs more than a pass over them, so they are kept."""
+
+    def __init__(self, problem: Problem, basis: Basis) -> None:
+        self.problem, self.basis, self._bits = problem, basis, 0
+
+    def at_working_precision(self) -> tuple[Table, Array | None]:
+        if self._bits < ctx.prec:
+            self._bits = ctx.prec + self.basis.guard // 2 + 32  # Enough for the check that follows a search.
+            with precision(self._bits):
+                self._kept = table_for(self.problem, self.basis), log_prior(self.problem)
+        return self._kept
+
+
 def table_for(problem: Problem, basis: Basis) -> Table:
     """The features on the problem's finite support, at the working precision."""
     if isinstance(basis, Chebyshev):
@@ -177,7 +191,7 @@ def log_prior(problem: Problem) -> Array | None:
     return None if problem.prior is None else objects(arb(q).log() for q in tabulate(problem, problem.prior))
 
 
-def target_box(problem: Problem, basis: Basis) -> tuple[list[arb], list[arb]]:
+def target_box(problem: Problem, basis: AnyBasis) -> tuple[list[arb], list[arb]]:
     """The least and the greatest mean that the targets allow each feature. Only an open end is not finite."""
 
     def image(ends: list[Any]) -> list[arb]:
@@ -189,7 +203,7 @@ def target_box(problem: Problem, basis: Basis) -> tuple[list[arb], list[arb]]:
 
     with precision(ctx.prec + basis.loss):
         lows = image([each.low for each in problem.constraints])
-        return lows, lows if isinstance(basis, Chebyshev) else image([each.high for each in problem.constraints])
+        return lows, image([each.high for each in problem.constraints]) if problem.has_ranges else lows
 
 
 def chebyshev_series(coefficients: Sequence[arb]) -> arb_poly:

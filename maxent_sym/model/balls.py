@@ -1,6 +1,7 @@
 """Exact conversions between FLINT's balls and the numbers that users see."""
 
 import math
+from functools import reduce
 from typing import Any
 
 import mpmath
@@ -48,7 +49,4 @@ def rounded(value: arb, exponent: int) -> arb:
 
 def largest(values: Any) -> arb:
     """An upper bound on the absolute values. The built-in `max` is wrong on overlapping balls."""
-    bound = arb(0)
-    for value in values:
-        bound = bound.max(value.abs_upper())
-    return bound
+    return reduce(arb.max, map(arb.abs_upper, values), arb(0))

@@ -20,7 +20,7 @@ MAX_TOKENS = 20_000
 MAX_NESTING = 40
 MAX_SECONDS = 4
 
-NUMBER = r"(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?"
+NUMBER = r"(?:[0-9]+(?:\.[0-9]*)?|\.[0-9]+)(?:[eE][-+]?[0-9]+)?"
 NAME = r"[^\W\d]\w*"
 _TOKEN = re.compile(rf"({NUMBER})|({NAME}(?:\.{NAME})?)|(\*\*|[<>=!]=|\S)")
 _TYPOGRAPHY = str.maketrans({"−": "-", "×": "*", "·": "*", "≤": "<=", "≥": ">=", "≠": "!=", "∞": "oo"})

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from flint import arb
 
-from maxent_sym.certify.basis import Basis, Chebyshev, Frame, Scaled
+from maxent_sym.certify.basis import AnyBasis, Basis, Chebyshev, Frame, Scaled
 from maxent_sym.certify.tables import basis_for, has_all_powers, log_prior, table_for, target_box
 from maxent_sym.model.precision import precision
 from maxent_sym.model.problem import Problem
@@ -20,17 +20,23 @@ from maxent_sym.symbolic.equations import Formulation
 _COARSE_POINTS = 1000
 _MAX_STEPS = 80
 _MAX_NOISE = 4096 * EPSILON
+_UNDERFLOW = 800
 
 
 class FloatGrid(NamedTuple):
-    basis: Basis
+    basis: AnyBasis
     grid: Grid
     value_noise: Array
-    """The error in `t` for Chebyshev features. Otherwise the error in each feature."""
+    """The error in `t` for Chebyshev features, in each feature for scaled ones, and otherwise in each value."""
     weight_noise: Array
     """The error in the log weights."""
     sample: Grid | None = None
     """A thousand points or so that stand for many, to start from."""
+
+    @property
+    def rows(self) -> Floats:
+        assert isinstance(self.grid.features, Matrix)
+        return self.grid.features.rows
 
 
 class Estimate(NamedTuple):
@@ -51,6 +57,21 @@ class Estimate(NamedTuple):
     """The error in `ln p`."""
     inverse: Floats
     """The inverse Hessian, among the features that bind."""
+
+
+class _Noise(NamedTuple):
+    """What rounding does to the sums at one point."""
+
+    means: Floats
+    """The error in each feature's mean."""
+    worst: float
+    """The greatest error in an exponent."""
+    typical: float
+    """The error in the exponents' average."""
+    coherent: float
+    """What the exponents' errors add to the gradient, in the norm of the inverse Hessian."""
+    reach: Array = 1.0
+    """How far a unit change in each coefficient can move an exponent that matters."""
 
 
 def float_grid(problem: Problem) -> FloatGrid:
@@ -74,12 +95,23 @@ def _sample(problem: Problem, basis: Basis, grid: Grid) -> Grid | None:
     stride = count // max(_COARSE_POINTS, 80 * order) | 1
     if stride < 5:
         return None
+    if isinstance(basis, Chebyshev) and grid.log_weights is None:
+        centre, scale = float(basis.frame.centre), float(basis.frame.scale)
+        nodes, weights = _binned((problem.support.columns[0].in_order - centre) * scale, 4 * stride)
+        return grid._replace(features=ChebyshevMatrix.at(FLOATS, nodes, order), log_weights=np.log(weights))
     chosen = slice(stride // 2, None, stride)
-    if isinstance(basis, Chebyshev) and grid.log_weights is None:  # Quantiles stand for the points far better.
-        t = (problem.support.columns[0].in_order[chosen] - float(basis.frame.centre)) * float(basis.frame.scale)
-        return grid._replace(features=ChebyshevMatrix.at(FLOATS, t, order))
     features = grid.features._replace(rows=np.ascontiguousarray(grid.features.rows[:, chosen]))
     return grid._replace(features=features, log_weights=None if grid.log_weights is None else grid.log_weights[chosen])
+
+
+def _binned(t: Floats, most: int) -> tuple[Floats, Floats]:
+    """Two weighted nodes for each run of sorted points, with its mean and variance. No run is long or wide."""
+    cuts = np.sort(np.append(np.arange(0, len(t), most), t.searchsorted(np.linspace(t[0], t[-1], len(t) // most))))
+    starts = cuts[np.diff(cuts, append=len(t)) > 0]
+    counts = np.diff(starts, append=len(t))
+    means = np.add.reduceat(t, starts) / counts
+    spreads = np.sqrt(abs(np.add.reduceat(t * t, starts) / counts - means**2))
+    return np.append(means - spreads, means + spreads), np.tile(counts / 2, 2)
 
 
 def _chebyshev(problem: Problem) -> tuple[Basis, Matrix, Array] | None:
@@ -117,26 +149,25 @@ def _log_prior(problem: Problem) -> tuple[Floats | None, Array]:
     return logs, noise + EPSILON * abs(logs)
 
 
-def search(
-    grid: Grid,
-    formulation: Formulation,
-    start: Floats | None = None,
-    sample: Grid | None = None,
-    tolerance: float = 1e-3,
-) -> Descent:
-    """Newton from `start`: by default from the answer on `sample`, or else from the prior.
+def minimise(floats: FloatGrid, formulation: Formulation) -> tuple[Descent, Estimate | None]:
+    """Search from the prior. The answer on a sample is often so close that `estimate` can finish from there."""
+    start = np.zeros(len(floats.grid.lows))
+    if floats.sample and (rough := search(floats.sample, formulation, start)).stop == Stop.CONVERGED:
+        start = rough.coefficients
+        if found := estimate(floats, start):
+            return rough, found
+    descent = search(floats.grid, formulation, start)
+    return descent, estimate(floats, descent.coefficients) if descent.stop == Stop.CONVERGED else None
 
-    The default tolerance is loose, because `estimate` takes the last steps with the sums that it needs anyway.
-    """
+
+def search(grid: Grid, formulation: Formulation, start: Floats, tolerance: float = 1e-3) -> Descent:
+    """The default tolerance is loose, because `estimate` takes the last steps with the sums that it needs anyway."""
     with np.errstate(all="ignore"):
-        if start is None:
-            start = np.zeros(len(grid.lows))
-            rough = sample and descend(sample, formulation, start, 1e-2, _MAX_STEPS)
-            start = rough.coefficients if rough and rough.stop == Stop.CONVERGED else start
         has_ranges = (grid.lows != grid.highs).any()  # Which ones bind must be settled first.
         return descend(grid, formulation, start, min(tolerance, 1e-7) if has_ranges else tolerance, _MAX_STEPS)
 
 
+@np.errstate(all="ignore")
 def estimate(floats: FloatGrid, coefficients: Floats, repeats: int = 2) -> Estimate | None:
     """Take one more step, and propagate what is left and every rounding error through the inverse Hessian.
 
@@ -157,45 +188,37 @@ def estimate(floats: FloatGrid, coefficients: Floats, repeats: int = 2) -> Estim
     if not 100 * size * EPSILON * inverse.trace() < 1:
         return None
 
-    if isinstance(floats.basis, Chebyshev):
-        # T_k magnifies an error in t by up to k**2. Errors at distinct points average out over those with weight.
-        value_noise, spread = floats.value_noise * np.arange(1, size + 1) ** 2, min(1.0, 3 * math.sqrt(p @ p))
-    else:  # An observable may take one value, with one error, at many points.
-        value_noise, spread = floats.value_noise * np.ones(size), 1.0
-    noise = spread * value_noise + EPSILON * (2 + math.sqrt(len(p)) / 64)
-    exponent_noise = abs(coefficients) @ (value_noise + EPSILON) + 2 * EPSILON
-    weight_noise = 0 if grid.log_weights is None else np.max(floats.weight_noise, where=p > 0, initial=0)
-    mean_noise = spread * exponent_noise + weight_noise
-
-    is_range = grid.lows != grid.highs
-    slack = is_range & (coefficients == 0)
-    targets = np.where(slack, means, np.where(coefficients < 0, grid.highs, grid.lows))
-    if slack.any():
+    is_bounded = isinstance(floats.basis, Chebyshev | Scaled)
+    noise = _bounded_noise(floats, coefficients, p) if is_bounded else _noise(floats, coefficients, p, exponents)
+    is_range, targets = grid.lows != grid.highs, grid.lows
+    if has_ranges := is_range.any():
+        slack = is_range & (coefficients == 0)
+        targets = np.where(slack, means, np.where(coefficients < 0, grid.highs, grid.lows))
         binding = np.ix_(~slack, ~slack)
         inverse = np.zeros_like(hessian)
         inverse[binding] = np.linalg.inv(hessian[binding])
-    response, step = inverse * noise, inverse @ (targets - means)
-    covariance = response @ response.T + mean_noise**2 * inverse
+    response, step = inverse * noise.means, inverse @ (targets - means)
+    covariance = response @ response.T + noise.coherent**2 * inverse
     # The step changes the Hessian by a factor within `exp(bend)`, so it misses by `bend` times its own H-norm.
-    bend = 2 * abs(step).sum()
+    bend = 2 * np.add.reduce(abs(step) * noise.reach)
     miss = bend**2 * abs(step @ (targets - means)) * inverse
     if repeats and bend < 0.1 and (miss.trace() > covariance.trace() or bend > 1e-5):
         return estimate(floats, coefficients + step, repeats - 1)
     covariance += miss
     errors = np.sqrt(covariance.diagonal())
-    drift = 2 * errors.sum() + 2 * exponent_noise + weight_noise + bend**2
+    drift = 2 * np.add.reduce(errors * noise.reach) + 2 * noise.worst + bend**2
     if not drift < 1e-3:
         return None
-    if is_range.any():
+    if has_ranges:
         margin = np.where(slack, np.minimum(means - grid.lows, grid.highs - means), abs(coefficients))
-        if (is_range & (margin < drift + bend + noise)).any():
+        if (is_range & (margin < drift + bend + noise.means)).any():
             return None
 
     dual = sums.shift + math.log(sums.total) - coefficients @ targets - step @ (targets - means) / 2
-    if bend > exponent_noise:
+    if bend > noise.worst:
         p *= grid.features.combine(step) + (1 - step @ means)
     coefficients = coefficients + step
-    dual_error = mean_noise + abs(coefficients) @ noise + 4 * EPSILON * (1 + abs(sums.shift))
+    dual_error = noise.typical + abs(coefficients) @ noise.means + 4 * EPSILON * (1 + abs(sums.shift))
     entropy, prior_spread = dual, 0.0
     if grid.log_weights is not None:
         entropy -= (mean_log := p @ grid.log_weights)
@@ -203,3 +226,38 @@ def estimate(floats: FloatGrid, coefficients: Floats, repeats: int = 2) -> Estim
     return Estimate(
         coefficients, errors, covariance, targets, p, dual, entropy, prior_spread, dual_error, drift, inverse
     )
+
+
+def _bounded_noise(floats: FloatGrid, coefficients: Floats, p: Floats) -> _Noise:
+    """For features within [-1, 1], one bound serves at every point."""
+    size = len(coefficients)
+    if isinstance(floats.basis, Chebyshev):
+        # T_k magnifies an error in t by up to k**2. Errors at distinct points average out over those with weight.
+        values, spread = floats.value_noise * np.arange(1, size + 1) ** 2, min(1.0, 3 * math.sqrt(p @ p))
+    else:  # An observable may take one value, with one error, at many points.
+        values, spread = floats.value_noise * np.ones(size), 1.0
+    exponents = abs(coefficients) @ (values + EPSILON) + 2 * EPSILON
+    weights = 0 if floats.grid.log_weights is None else np.max(floats.weight_noise, where=p > 0, initial=0)
+    typical = spread * exponents + weights
+    return _Noise(spread * values + _summing(p), exponents + weights, typical, typical)
+
+
+def _noise(floats: FloatGrid, coefficients: Floats, p: Floats, exponents: Floats) -> _Noise:
+    """For features that are large where the law is small, each point's errors count by its probability."""
+    own = abs(coefficients) @ floats.value_noise + EPSILON * (2 + exponents.max() - exponents)
+    prior, slack = floats.weight_noise * np.ones_like(p), leeway(exponents)
+    means, reach = np.empty((2, len(coefficients)))
+    for k, (values, errors) in enumerate(zip(floats.rows, floats.value_noise)):
+        sizes = abs(values)
+        means[k] = 3 * np.linalg.norm((errors + own * sizes) * p) + _summing(p) * (sizes @ p)
+        reach[k] = (sizes / slack).max()
+    return _Noise(means, ((own + prior) / slack).max(), p @ (own + prior), math.sqrt(p @ prior**2), reach)
+
+
+def leeway(exponents: Floats) -> Floats:
+    """1 for a point whose probability is a float. One that underflows may move in proportion to its depth."""
+    return np.maximum(1, (exponents.max() - exponents) / _UNDERFLOW)
+
+
+def _summing(p: Floats) -> float:
+    return EPSILON * (2 + math.sqrt(len(p)) / 64)

@@ -6,8 +6,7 @@ from typing import Any, NamedTuple, Protocol
 import numpy as np
 from flint import arb
 
-from maxent_sym.certify.basis import Basis
-from maxent_sym.certify.tables import PowerTable, Table, ValueTable, log_prior, products, table_for, target_box
+from maxent_sym.certify.tables import PowerTable, Table, Tables, ValueTable, products, target_box
 from maxent_sym.model.problem import Problem
 from maxent_sym.numeric.arithmetic import BALLS, Arithmetic, Array
 
@@ -75,8 +74,9 @@ class ChebyshevMatrix(Matrix):
         return first, products(sums, size)
 
 
-def finite_grid(problem: Problem, basis: Basis, arithmetic: Arithmetic, bits: int) -> Grid:
-    return grid_from_balls(arithmetic, table_for(problem, basis), log_prior(problem), target_box(problem, basis), bits)
+def finite_grid(problem: Problem, tables: Tables, arithmetic: Arithmetic, bits: int) -> Grid:
+    """`problem` gives the targets. It has the points, the observables and the prior of `tables`."""
+    return grid_from_balls(arithmetic, *tables.at_working_precision(), target_box(problem, tables.basis), bits)
 
 
 def grid_from_balls(

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from flint import arb, arb_mat
 from sympy import S
 
-from maxent_sym.certify.basis import Basis, Chebyshev, column
+from maxent_sym.certify.basis import AnyBasis, Polynomials, column
 from maxent_sym.certify.enclosure import Enclosure
 from maxent_sym.model.balls import log2
 from maxent_sym.model.evaluation import ball
@@ -20,10 +20,10 @@ MAX_PROVED_EXTRA = 100
 """If more digits than this cancel among the multipliers, they are carried but not proved."""
 
 
-def extra_digits(basis: Basis, multipliers: Sequence[arb]) -> int:
+def extra_digits(basis: AnyBasis, multipliers: Sequence[arb]) -> int:
     """The digits that cancel in `sum lambda_k f_k(x)`, which the multipliers must carry to rebuild `p`."""
     with precision(32):
-        if isinstance(basis, Chebyshev):
+        if isinstance(basis, Polynomials):
             reach = abs(basis.frame.centre) + 1 / basis.frame.scale
             sizes = [reach**order for order in basis.orders]
         else:
@@ -65,7 +65,7 @@ def _target_bits(problem: Problem) -> int:
     return 2 * max((max(abs(e.p), e.q).bit_length() for end in ends for e in end.atoms() if e.is_Rational), default=0)
 
 
-def surviving_digits(problem: Problem, basis: Basis, inverse: arb_mat, multipliers: Sequence[arb]) -> int | None:
+def surviving_digits(problem: Problem, basis: AnyBasis, inverse: arb_mat, multipliers: Sequence[arb]) -> int | None:
     """To first order, the digits of the multipliers that stay put as decimal targets move by their rounding.
 
     The multipliers respond to the targets through the inverse covariance of the observables, `C' H^-1 C`.

@@ -10,7 +10,7 @@ import mpmath
 import numpy as np
 from flint import arb, arb_mat
 
-from maxent_sym.certify.basis import Basis, column
+from maxent_sym.certify.basis import AnyBasis, column
 from maxent_sym.certify.enclosure import Enclosure, Proposal
 from maxent_sym.certify.finite import with_constraints
 from maxent_sym.certify.minimum import Neighbourhood
@@ -20,6 +20,7 @@ from maxent_sym.model.balls import to_mpf
 from maxent_sym.model.precision import precision
 from maxent_sym.model.problem import Problem
 from maxent_sym.model.tabulation import EPSILON, Floats
+from maxent_sym.numeric.arithmetic import Backend
 from maxent_sym.numeric.floats import Estimate
 from maxent_sym.numeric.refine import Route
 from maxent_sym.solution.accuracy import FLOAT_DIGITS, extra_digits, surviving_digits
@@ -33,6 +34,11 @@ class Request(NamedTuple):
     problem: Problem
     digits: int | None
     route: Route
+
+    @property
+    def is_default(self) -> bool:
+        """Whether an answer from floats will do."""
+        return self.digits is None and self.route.backend == Backend.NUMPY
 
 
 def assemble(request: Request, face: Face, proposal: Proposal, enclosure: Enclosure, *, proved: bool) -> Solution:
@@ -77,7 +83,7 @@ def assemble(request: Request, face: Face, proposal: Proposal, enclosure: Enclos
     )
 
 
-def estimated_enclosure(basis: Basis, estimate: Estimate) -> Enclosure | None:
+def estimated_enclosure(basis: AnyBasis, estimate: Estimate) -> Enclosure | None:
     """Balls whose radii are float estimates, or None if they do not promise the digits of a default solve."""
     size = len(estimate.coefficients)
     with precision(64 + basis.loss + basis.guard):

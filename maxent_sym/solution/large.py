@@ -7,11 +7,11 @@ import numpy as np
 import sympy
 from flint import arb
 
-from maxent_sym.certify.basis import Basis
+from maxent_sym.certify.basis import Basis, Chebyshev
 from maxent_sym.certify.enclosure import Enclosure, Proposal
 from maxent_sym.certify.infinite.maximiser import enclose_maximiser
 from maxent_sym.certify.infinite.setting import Setting, setting
-from maxent_sym.certify.tables import has_all_powers, table_for
+from maxent_sym.certify.tables import Tables, has_all_powers, table_for
 from maxent_sym.errors import UndecidedError
 from maxent_sym.model.balls import to_mpf
 from maxent_sym.model.precision import bits_for, precision
@@ -49,7 +49,8 @@ def head_start(problem: Problem, basis: Basis, route: Route, candidate: Candidat
             return found if isinstance(found, Candidate) else candidate
         order = np.argsort(problem.support.columns[0].floats) if problem.variables else np.arange(len(problem.support))
         sample = problem.restricted_to(order[np.linspace(0, len(order) - 1, _SAMPLE).astype(int)])
-        found = refine(partial(finite_grid, sample, basis), basis.guard, route, candidate, 24, max_steps=600)
+        grid_at = partial(finite_grid, sample, Tables(sample, basis))
+        found = refine(grid_at, basis.guard, route, candidate, 24, max_steps=600)
         return found._replace(accuracy=0)
     return candidate
 
@@ -72,6 +73,7 @@ def on_lattice(
 
 def _exponents(problem: Problem, floats: FloatGrid, enclosure: Enclosure) -> tuple[Floats, float]:
     basis, multipliers = floats.basis, [each.mid() for each in enclosure.multipliers]
+    assert isinstance(basis, Chebyshev)
     with precision(96 + bits_for(extra_digits(basis, multipliers)) + 2 * basis.loss):
         coefficients = FLOATS.from_balls(basis.coefficients(multipliers))
         noise = float(abs(coefficients) @ np.arange(1, len(coefficients) + 1) ** 2) * 2 * floats.value_noise

@@ -118,10 +118,11 @@ def _notes(solution: Solution, in_floats: bool, shown: int) -> list[str]:
                 remedy += ", which serve to rebuild p but are not certified"
             notes.append(f"{solution.extra_digits} digits cancel among the multipliers, so {remedy}.")
     if solution.surviving_digits is not None and solution.surviving_digits < solution.digits:
+        count = solution.surviving_digits
+        digits = f"about {count} digit{'s' * (count > 1)}" if count else "no digit"
         notes.append(
             "Decimal targets were taken as exact. If they were rounded, "
-            f"about {solution.surviving_digits} digit{'s' * (solution.surviving_digits != 1)} of the multipliers "
-            f"survive{'s' * (solution.surviving_digits == 1)}."
+            f"{digits} of the multipliers survive{'s' * (count < 2)}."
         )
     return notes
 

@@ -8,7 +8,7 @@ import pytest
 from flint import arb
 
 from maxent_sym import Problem, derive
-from maxent_sym.certify.tables import basis_for
+from maxent_sym.certify.tables import Tables, basis_for
 from maxent_sym.model.balls import to_mpf
 from maxent_sym.numeric import newton
 from maxent_sym.numeric.arithmetic import FLOATS, Backend, working
@@ -28,7 +28,7 @@ def test_each_backend_agrees_with_the_lambdified_derivation(problem, backend):
     coefficients = [arb(each) for each in np.random.default_rng(0).normal(size=len(problem.constraints)).tolist()]
     with working(backend, 300, basis.guard) as arithmetic, mpmath.workprec(400):
         arithmetic = FLOATS if backend == Backend.NUMPY else arithmetic
-        grid = finite_grid(problem, basis, arithmetic, 300)
+        grid = finite_grid(problem, Tables(problem, basis), arithmetic, 300)
         system, start = newton.system(grid, Formulation.DUAL, grid.lows), arithmetic.from_balls(coefficients)
         weights, sums = newton.weigh(grid, newton.exponents_at(grid, start))
         first, second = grid.features.sums(weights, 2)
@@ -50,7 +50,7 @@ def test_each_backend_agrees_with_the_lambdified_derivation(problem, backend):
 def test_the_formulations_take_different_paths_to_one_point():
     problem = Problem(range(1, 7), moments=[5, 26])
     with working(Backend.FLINT, 64, 0):
-        grid = finite_grid(problem, basis_for(problem), FLOATS, 53)
+        grid = finite_grid(problem, Tables(problem, basis_for(problem)), FLOATS, 53)
     systems = {each: newton.system(grid, each, grid.lows) for each in Formulation}
     assert [len(newton.jacobian_at(system, np.zeros(2))) for system in systems.values()] == [3, 2, 2]
     assert [system.equations.potential is None for system in systems.values()] == [False, False, True]
