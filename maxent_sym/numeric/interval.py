@@ -69,7 +69,7 @@ def _start(rows: Floats, targets: Floats) -> Array:
 
 
 @lru_cache(16)
-def _projection(count: int, order: int) -> Floats:
+def _projection(count: int, order: int) -> Array:
     """From the means of `T_0` to `T_order`, to the values at the nodes of the polynomial density that has them."""
     nodes, log_weights = _rule(count)
     design = np.polynomial.chebyshev.chebvander(nodes, order).T
