@@ -9,6 +9,8 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
+from itertools import islice
+from operator import itemgetter
 
 from flint import arb, arb_mat, arb_poly, ctx
 
@@ -110,12 +112,12 @@ class Polynomials(ABC):
     @cached_property
     def _affine(self) -> tuple[arb_mat, arb_mat]:
         m, (centre, scale) = len(self.orders), (self.frame.centre, self.frame.scale)
-        zero, entries, offsets = arb(0), [], []
+        zeros, entries, offsets, pick = [arb(0)] * m, [], [], itemgetter(0, *self.orders)
         with precision(self.loss + (m + 1) * (centre.bits() + 2 * _FRAME_BITS + 8)):  # Exact, for `Chebyshev`.
-            for k, polynomial in zip(range(1, m + 1), self.polynomials(arb_poly([-centre * scale, scale]))):
-                terms = polynomial.coeffs() + [zero] * (m - k)
-                offsets.append(terms[0])
-                entries += [terms[order] for order in self.orders]
+            for polynomial in islice(self.polynomials(arb_poly([-centre * scale, scale])), m):
+                offset, *row = pick(polynomial.coeffs() + zeros)
+                offsets.append(offset)
+                entries += row
         return arb_mat(m, m, entries), column(offsets)
 
 

@@ -11,7 +11,6 @@ from flint import arb, arb_mat, arb_poly, ctx, fmpz_mat, fmpz_poly
 from maxent_sym.certify.basis import AnyBasis, Basis, Chebyshev, Frame, Scaled, column
 from maxent_sym.errors import InputError
 from maxent_sym.model.balls import largest, objects
-from maxent_sym.model.column import Column
 from maxent_sym.model.evaluation import ball, balls
 from maxent_sym.model.precision import precision
 from maxent_sym.model.problem import Problem
@@ -36,8 +35,11 @@ def basis_for(problem: Problem, *, chebyshev: bool = True) -> Basis:
     if chebyshev and has_all_powers(problem):
         assert problem.orders
         points = problem.support.columns[0]
-        extremes = Column(points.in_order[[0, -1]]) if points.is_machine else points
-        return Chebyshev(_frame(lambda: balls(extremes.scalars), problem.variables[0]), problem.orders)
+        if points.is_machine:
+            with precision(128):
+                low, high = (arb(repr(float(points.in_order[end]))) for end in (0, -1))
+                return Chebyshev(Frame.around(low.lower(), high.upper()), problem.orders)
+        return Chebyshev(_frame(lambda: balls(points.scalars), problem.variables[0]), problem.orders)
     observables = [each.observable for each in problem.constraints]
     return Scaled(tuple(_frame(lambda f=f: balls(tabulate(problem, f)), f) for f in observables))
 

@@ -149,7 +149,7 @@ def as_symbols(given: Any, what: str) -> tuple[Symbol, ...]:
     for item in items:
         if not isinstance(item, Symbol) and not (isinstance(item, str) and re.fullmatch(NAME, item)):
             raise InputError(f"{what} holds {quoted(item)}. Use names of letters, digits and _, or symbols.")
-    if len(set(map(str, items))) < len(items):
+    if len(items) > 1 and len(set(map(str, items))) < len(items):
         raise InputError(f"{what} repeats a name: {quoted(items)}. Give each its own.")
     return tuple(Symbol(item) if isinstance(item, str) else item for item in items)
 

@@ -18,9 +18,9 @@ def objects(values: Any) -> NDArray[Any]:
 
 def to_mpf(value: arb, context: Any = mpmath.mp) -> Any:
     """The midpoint, with all its bits whatever the context's precision."""
-    mantissa, exponent = value.mid().man_exp()
-    odd = MPZ(int(abs(mantissa)))  # Arb keeps its mantissas odd, as mpmath requires.
-    return context.make_mpf((int(mantissa < 0), odd, int(exponent), odd.bit_length()))
+    mantissa, exponent = map(int, value.mid().man_exp())
+    odd = MPZ(abs(mantissa))  # Arb keeps its mantissas odd, as mpmath requires.
+    return context.make_mpf((int(mantissa < 0), odd, exponent, odd.bit_length()))
 
 
 def from_mpf(value: Any) -> arb:

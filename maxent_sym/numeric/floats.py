@@ -260,4 +260,5 @@ def leeway(exponents: Floats) -> Floats:
 
 
 def _summing(p: Floats) -> float:
-    return EPSILON * (2 + math.sqrt(len(p)) / 64)
+    """The relative error of a sum over the points. BLAS adds up to a few thousand terms in a row."""
+    return EPSILON * (3 + math.sqrt(min(len(p), 4096)) / 12 + math.sqrt(len(p)) / 64)

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator, Sequence
+from operator import mul
 
 from flint import arb, arb_mat
 from sympy import S
@@ -28,7 +29,7 @@ def extra_digits(basis: AnyBasis, multipliers: Sequence[arb]) -> int:
             sizes = [reach**order for order in basis.orders]
         else:
             sizes = [abs(frame.centre) + 1 / frame.scale for frame in basis.frames]
-        total = sum((abs(each) * size for each, size in zip(multipliers, sizes, strict=True)), arb(1))
+        total = sum(map(mul, map(abs, multipliers), sizes), arb(1))
         return math.ceil(log2(total) * math.log10(2) - 0.01)
 
 
