@@ -182,8 +182,10 @@ def _patch(law: _Law, panel: Panel) -> Patch:
             return base + (sign * np.exp(log_unit + slope * v) if chart.rate else float(unit) * v)
 
     def coordinate(x: Floats) -> Floats:
-        with np.errstate(divide="ignore", invalid="ignore"):
-            return (np.log(sign * (x - base)) - log_unit) / slope if chart.rate else (x - base) / float(unit)
+        if not chart.rate:
+            return (x - base) / float(unit)
+        with np.errstate(divide="ignore"):  # In a gap of the prior, x may lie beyond the chart's origin.
+            return (np.log(np.maximum(sign * (x - base), 0)) - log_unit) / slope
 
     def log_density(v: Floats) -> Floats:
         with precision(bits):

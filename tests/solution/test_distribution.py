@@ -157,3 +157,8 @@ def test_pickling(name):
 def test_it_needs_one_numeric_variable(support):
     with pytest.raises(InputError, match="one numeric variable"):
         _ = solve(Problem(support)).distribution
+
+
+def test_a_gap_in_the_prior_between_heavy_tails():
+    law = solve(Problem("Reals", {"log(Abs(x))": 1}, prior="Abs(x) > 1")).distribution
+    assert law.cdf([-2, -0.7, 0.7, 4]) == pytest.approx([0.25, 0.5, 0.5, 0.875])
