@@ -159,6 +159,6 @@ def test_it_needs_one_numeric_variable(support):
         _ = solve(Problem(support)).distribution
 
 
-def test_a_gap_in_the_prior_between_heavy_tails():
-    law = solve(Problem("Reals", {"log(Abs(x))": 1}, prior="Abs(x) > 1")).distribution
-    assert law.cdf([-2, -0.7, 0.7, 4]) == pytest.approx([0.25, 0.5, 0.5, 0.875])
+def test_a_gap_between_zeros_of_the_prior():
+    law = solve(Problem("Interval(-2, 2)", prior="Max(Abs(x) - 1, 0)")).distribution
+    assert law.cdf([-1.5, -0.7, 0.7]) == pytest.approx([0.375, 0.5, 0.5])

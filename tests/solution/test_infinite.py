@@ -254,9 +254,8 @@ def test_targets_that_empty_part_of_the_support_name_the_rest():
 
 def test_whole_numbers_are_judged_by_their_own_values():
     """Between and beside them, this exponent is far higher."""
-    problem = Problem.from_samples([0, *range(40, 60)], order=5, support="Naturals0")
-    solution = solve(problem)
-    assert solution.expectation(x**5) == pytest.approx(float(problem.constraints[4].low), rel=1e-8)
+    problem = Problem.from_samples([*range(40, 60), *range(70, 95)], order=11, support="Naturals0")
+    assert solve(problem).distribution.moment(11) == pytest.approx(float(problem.constraints[10].low), rel=1e-8)
 
 
 @pytest.mark.parametrize(
