@@ -28,10 +28,11 @@ class LogDensity:
         with precision(self.bits):
             exponents = self._exponents(landmarks)
             usable = sorted((each.mid(), i) for i, each in enumerate(exponents) if each.is_finite())
-            exponent, i = usable[len(usable) // 2]
             if solution.problem.is_finite:
+                exponent, i = usable[len(usable) // 2]
                 known = solution.probabilities[landmarks[i]]
-            else:
+            else:  # Where the density is nearest to 1, a float holds it.
+                exponent, i = min(usable, key=lambda pair: abs(pair[0] - float(solution.log_partition)).mid())
                 known = solution.density(*(each[i] for each in landmarks))
             self._log_partition = exponent - (arb(known) if isinstance(known, float) else from_mpf(known)).log()
 
