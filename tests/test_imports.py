@@ -12,11 +12,11 @@ PACKAGE = Path(__file__).parent.parent / "maxent_sym"
 LAYERS = [
     "errors",
     "model",
+    "certify",
     "proof",
     "notation",
     "symbolic",
     "audit",
-    "certify",
     "numeric",
     "solution",
     "energy",

@@ -10,6 +10,7 @@ from maxent_sym.certify.infinite.maximiser import enclose_maximiser
 from maxent_sym.certify.infinite.mesh import NotIntegrable
 from maxent_sym.certify.infinite.setting import Setting, setting
 from maxent_sym.certify.infinite.witness import as_polynomial, is_nonnegative, is_zero, whole_zeros
+from maxent_sym.certify.infinite.zeros import narrowed
 from maxent_sym.certify.signs import sign
 from maxent_sym.certify.witness import Combination, Face
 from maxent_sym.model.constraint import Constraint
@@ -26,7 +27,7 @@ def enclose_solution(problem: Problem, proposal: Proposal) -> Enclosure | None:
         return None
     if face.problem.is_finite:
         return finite.enclose(face, proposal)
-    return None if isinstance(problem.support, sympy.ProductSet) else enclose_density(problem, proposal)
+    return None if isinstance(problem.support, sympy.ProductSet) else enclose_density(face.problem, proposal)
 
 
 def refutes(problem: Problem, combination: Combination) -> bool:
@@ -44,14 +45,20 @@ def refutes(problem: Problem, combination: Combination) -> bool:
 
 def face_of(problem: Problem, proposal: Proposal) -> Face | None:
     """Where the proposal's witnesses show that the solution lives, or None if one of them is false."""
-    witnesses = list(proposal.witnesses)
-    if problem.is_finite:
-        face: Face | None = witness.whole(problem)
-    else:
-        face = lattice_face(problem, witnesses.pop(0)) if witnesses else Face(problem, None)
-    for each in witnesses:
-        face = face and witness.narrow(face, each)
+    face: Face | None = witness.whole(problem) if problem.is_finite else Face(problem, None)
+    for each in proposal.witnesses:
+        face = face and (witness.narrow(face, each) if face.problem.is_finite else infinite_face(face.problem, each))
     return face
+
+
+def infinite_face(problem: Problem, combination: Combination) -> Face | None:
+    """The part of an infinite support that a witness with greatest mean 0 leaves."""
+    if isinstance(problem.support, sympy.ProductSet):
+        return None
+    if face := lattice_face(problem, combination):
+        return face
+    part = narrowed(problem, combination)
+    return None if part is None else Face(part, None, (combination,), True)
 
 
 def lattice_face(problem: Problem, combination: Combination) -> Face | None:

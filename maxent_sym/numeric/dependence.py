@@ -3,6 +3,7 @@
 import sympy
 from sympy import S
 
+from maxent_sym.certify.infinite.pieces import smooth_parts
 from maxent_sym.certify.infinite.witness import is_zero, symbol_on
 from maxent_sym.certify.witness import Combination
 from maxent_sym.model.problem import Problem
@@ -17,13 +18,15 @@ def identities(problem: Problem) -> dict[int, Combination]:
     if problem.orders is not None and len(set(problem.orders)) == count:
         return {}
     order = sorted(range(count), key=lambda k: problem.constraints[k].is_range)
-    variable = symbol_on(problem)
-    expansions = [{S.One: S.One}]
+    variable, parts = symbol_on(problem), smooth_parts(problem, [each.observable for each in problem.constraints])
+    expansions = [{(index, S.One): S.One for index in range(len(parts))}]
     for k in order:
-        terms: dict[sympy.Expr, sympy.Expr] = {}
-        for term in sympy.Add.make_args(_expanded(problem.constraints[k].observable, {x: variable})):
-            factor, function = term.as_independent(variable, as_Add=False)
-            terms[function] = terms.get(function, 0) + factor
+        terms: dict[tuple[int, sympy.Expr], sympy.Expr] = {}
+        for index, part in enumerate(parts):
+            for term in sympy.Add.make_args(_expanded(part.expressions[k], {x: variable})):
+                factor, function = term.as_independent(variable, as_Add=False)
+                key = index, function if term.has(variable) else S.One
+                terms[key] = terms.get(key, 0) + factor
         expansions.append(terms)
     functions = list({function: None for terms in expansions for function in terms})
     matrix = sympy.Matrix([[terms.get(function, 0) for terms in expansions] for function in functions])

@@ -1,10 +1,12 @@
 """Targets on the boundary of what an infinite support allows."""
 
 import math
+from collections.abc import Callable
+from dataclasses import replace
 
 import sympy
 
-from maxent_sym.certify.checker import lattice_face, refutes
+from maxent_sym.certify.checker import infinite_face, lattice_face, refutes
 from maxent_sym.certify.finite import with_constraints
 from maxent_sym.certify.infinite.charts import typical
 from maxent_sym.certify.witness import Combination, Face, whole
@@ -18,16 +20,27 @@ from maxent_sym.numeric.hull import locate
 from maxent_sym.solution.assemble import Request
 from maxent_sym.solution.finite import solve_finite
 from maxent_sym.solution.refusals import infeasible
-from maxent_sym.solution.solution import Solution
+from maxent_sym.solution.solution import Solution, Status
 
 _MAX_LATTICE_WINDOW = 4000
 
 
-def refuse_contact(problem: Problem) -> None:
-    """Raise if a witness confines the law to part of the support. If that part fails too, the search will show it."""
+def on_contact(request: Request, solve_infinite: Callable[[Request], Solution]) -> Solution | None:
+    """Solve or refuse, if a witness confines the law to part of the support.
+
+    None if there is no such witness, or if that part cannot meet the targets: the search will then refute them.
+    """
+    problem = request.problem
     if (found := contact(problem)) is None:
-        return
+        return None
     (witness, zeros), support = found, problem.support
+    if face := infinite_face(problem, witness):
+        part = request._replace(problem=face.problem)
+        try:
+            inner = solve_finite(part, whole(face.problem)) if face.problem.is_finite else solve_infinite(part)
+        except InfeasibleError:
+            return None
+        return _as_boundary(problem, witness, inner)
     stated = f"on {describe(support)} has {problem.describe_targets()}."
     reason = f"{quoted(witness.expression(problem))} is never negative there, and these targets give it the mean 0."
     if not isinstance(support, sympy.Interval) or not isinstance(zeros, sympy.FiniteSet):
@@ -50,6 +63,21 @@ def refuse_contact(problem: Problem) -> None:
             -math.inf,
             tuple(map(float, inside)),
         )
+    return None
+
+
+def _as_boundary(problem: Problem, witness: Combination, inner: Solution) -> Solution:
+    return replace(
+        inner,
+        problem=problem,
+        status=Status.BOUNDARY,
+        multipliers=None,
+        log_partition=None,
+        probabilities=None,
+        surviving_digits=None,
+        errors=inner.errors._replace(multipliers=None, log_partition=None, probabilities=None),
+        proposal=replace(inner.proposal, witnesses=(witness, *inner.proposal.witnesses)),
+    )
 
 
 def _can_meet(finite: Problem) -> bool:

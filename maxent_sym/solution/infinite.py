@@ -30,7 +30,7 @@ from maxent_sym.numeric.refine import Candidate, Diverged
 from maxent_sym.solution.assemble import Request, assemble, estimated_enclosure
 from maxent_sym.solution.certified import search_and_check
 from maxent_sym.solution.edges import Approached, Attained, Refuted, decide
-from maxent_sym.solution.faces import exposed_face, refuse_contact, solve_on_face
+from maxent_sym.solution.faces import exposed_face, on_contact, solve_on_face
 from maxent_sym.solution.refusals import check_relations, infeasible, not_attained, only_atoms, unbounded
 from maxent_sym.solution.solution import Solution
 
@@ -50,8 +50,9 @@ def solve_infinite(request: Request) -> Solution:
         _check_prior_is_endless(problem)
     if problem.orders and not is_interval and (face := exposed_face(problem)):
         return solve_on_face(request, face)
-    if not has_all_powers(problem) or problem.prior is not None:
-        refuse_contact(problem)
+    is_examined = has_all_powers(problem) and problem.prior is None
+    if not is_examined and (on_boundary := on_contact(request, solve_infinite)):
+        return on_boundary
 
     relations = identities(problem)
     kept = tuple(k for k in range(len(problem.constraints)) if k not in relations)

@@ -57,9 +57,10 @@ _LAWS: WeakKeyDictionary[Solution, _Law] = WeakKeyDictionary()
 
 
 def on_atoms(solution: Solution) -> Solution:
-    face = checker.lattice_face(solution.problem, solution.proposal.witnesses[0])
+    face = checker.infinite_face(solution.problem, solution.proposal.witnesses[0])
     assert face is not None
-    return solve(face.problem, digits=None if _in_floats(solution) else solution.digits)
+    inner = solve(face.problem, digits=None if _in_floats(solution) else solution.digits)
+    return inner.atoms or inner
 
 
 def density(solution: Solution, coordinates: tuple[Any, ...]) -> Any:

@@ -99,7 +99,7 @@ class Solution:
 
     @cached_property
     def atoms(self) -> "Solution | None":
-        """On the boundary of an endless run of whole numbers, the same law on the few points that carry it."""
+        """On the boundary of an infinite support, the same law on the points or stretches that carry it."""
         if self.problem.is_finite or self.status == Status.INTERIOR:
             return None
         from maxent_sym.solution.law import on_atoms

@@ -6,6 +6,8 @@ from typing import Any, NamedTuple
 
 import mpmath
 import numpy as np
+from flint import arb
+from sympy import ProductSet
 
 from maxent_sym.errors import InputError
 from maxent_sym.model.balls import objects, to_mpf
@@ -16,6 +18,9 @@ from maxent_sym.model.problem import Problem
 from maxent_sym.model.tabulation import approximate, positive_points, tabulate
 from maxent_sym.model.text import quoted
 from maxent_sym.symbolic.equations import Array, Formula, Formulation, Sums, equations, log_partition
+
+_ORDERS = 0, 0, 1, 2
+"""The moments that each function needs."""
 
 
 class Lambdified(NamedTuple):
@@ -41,8 +46,10 @@ class _Data(NamedTuple):
 def lambdify(problem: Problem | None, backend: str) -> Lambdified:
     if backend not in ("numpy", "mpmath"):
         raise InputError(f'The backend is {quoted(backend)}. lambdify takes "numpy" or "mpmath".')
-    if problem is not None and (not problem.is_finite or problem.parameters):
-        raise InputError("lambdify needs a finite support and numbers as targets. For a density, use solve.")
+    if problem is not None and (problem.parameters or isinstance(problem.support, ProductSet)):
+        raise InputError("lambdify needs numbers as targets, and a support that is not a box.")
+    if problem is not None and not problem.is_finite:
+        return _on_infinite_support(problem, in_floats=backend == "numpy")
     in_floats = backend == "numpy"
     exp, log = (np.exp, np.log) if in_floats else (mpmath.exp, mpmath.log)
 
@@ -72,26 +79,66 @@ def lambdify(problem: Problem | None, backend: str) -> Lambdified:
             if unknowns.shape != data.lows.shape:
                 raise InputError(f"{len(unknowns)} multipliers were given for {len(data.lows)} constraints.")
             exponents = unknowns @ data.values + data.log_prior
-            shift = exponents.max()
-            weights = np.exp(exponents - shift) if in_floats else objects(map(exp, exponents - shift))
-            total, first = weights.sum(), data.values @ weights
-            # The Hessian ignores a shift of the observables, and about their means it does not cancel.
-            centred = data.values - (first / total)[:, None] if order == 2 else None
-            sums = Sums(shift, total, first)
-            if centred is not None:
-                sums = Sums(shift, total, centred @ weights, (centred * weights) @ centred.T)
-            nearest = np.clip(first / total, data.lows, data.highs)
-            result = formula(
-                sums, unknowns, np.where(unknowns > 0, data.lows, np.where(unknowns < 0, data.highs, nearest))
+            result = _apply(
+                formula, order, unknowns, exponents, data, np.exp if in_floats else np.frompyfunc(exp, 1, 1)
             )
             return result if in_floats or not order else mpmath.matrix(result.tolist())
 
         return call
 
+    return Lambdified(*map(function, _formulas(exp, log), _ORDERS))
+
+
+def _formulas(exp: Any, log: Any) -> tuple[Formula, ...]:
     dual = equations(Formulation.DUAL, exp, log)
     assert dual.potential is not None
-    formulas = log_partition(exp, log), dual.potential, dual.residual, dual.jacobian
-    return Lambdified(*map(function, formulas, (0, 0, 1, 2)))
+    return log_partition(exp, log), dual.potential, dual.residual, dual.jacobian
+
+
+def _apply(formula: Formula, order: int, unknowns: Array, exponents: Array, data: _Data, exp: Any) -> Any:
+    shift = exponents.max()
+    weights = exp(exponents - shift)
+    total, first = weights.sum(), data.values @ weights
+    sums = Sums(shift, total, first)
+    if order == 2:  # The Hessian ignores a shift of the observables, and about their means it does not cancel.
+        centred = data.values - (first / total)[:, None]
+        sums = Sums(shift, total, centred @ weights, (centred * weights) @ centred.T)
+    nearest = np.clip(first / total, data.lows, data.highs)
+    return formula(sums, unknowns, np.where(unknowns > 0, data.lows, np.where(unknowns < 0, data.highs, nearest)))
+
+
+def _on_infinite_support(problem: Problem, *, in_floats: bool) -> Lambdified:
+    """Each call fits a quadrature rule to its multipliers, and works in balls."""
+    from maxent_sym.symbolic.integrals import weighted_nodes
+
+    def number(value: arb) -> Any:
+        return float(value) if in_floats else +to_mpf(value) if value.is_finite() else mpmath.mpf(float(value))
+
+    def function(formula: Formula, order: int) -> Callable[..., Any]:
+        def call(multipliers: Any) -> Any:
+            given, count = np.array(multipliers, dtype=object, ndmin=1), len(problem.constraints)
+            if given.shape != (count,):
+                raise InputError(f"{len(given)} multipliers were given for {count} constraints.")
+            bits = (53 if in_floats else mpmath.mp.prec) + 16
+            with precision(4 * bits):
+                unknowns = objects(each.mid() for each in balls([exact(each) for each in given]))
+                lows, highs = (
+                    objects(balls([getattr(c, end) for c in problem.constraints])) for end in ("low", "high")
+                )
+                with precision(bits):
+                    nodes = weighted_nodes(problem, unknowns.tolist(), order)
+                if nodes is None and order:
+                    raise InputError("At these multipliers Omega, or a moment of the observables, is infinite.")
+                if nodes is None:
+                    return number(arb("inf"))
+                values = np.array(nodes[1]) if order else np.zeros((count, len(nodes[0])), dtype=int)
+                result = _apply(formula, order, unknowns, nodes[0], _Data(values, 0, lows, highs), np.exp)
+                result = np.frompyfunc(number, 1, 1)(result)
+            return result if not order else result.astype(float) if in_floats else mpmath.matrix(result.tolist())
+
+        return call
+
+    return Lambdified(*map(function, _formulas(np.exp, np.log), _ORDERS))
 
 
 def _tabulated(problem: Problem, bits: int, *, in_floats: bool) -> _Data:

@@ -22,8 +22,8 @@ from sympy import (
     sqrt,
 )
 
-from maxent_sym import InfeasibleError, InputError, NoMaximizerError, Problem, UndecidedError, solve
-from maxent_sym.certify.checker import refutes
+from maxent_sym import InfeasibleError, InputError, NoMaximizerError, Problem, derive, solve
+from maxent_sym.certify.checker import enclose_solution, refutes
 
 x = sympy.Symbol("x")
 HALF_LINE, UNIT, HALF = Interval(0, oo), Interval(0, 1), Rational(1, 2)
@@ -247,9 +247,38 @@ def test_targets_that_only_atoms_meet(problem, atoms):
     assert refusal.value.limit == atoms
 
 
-def test_targets_that_empty_part_of_the_support_name_the_rest():
-    with pytest.raises(UndecidedError, match=r"must lie on Interval\(1/2, 1\)"):
-        solve(Problem(UNIT, {x > HALF: 1}))
+@pytest.mark.parametrize(
+    ("problem", "entropy", "empty"),
+    [
+        (Problem(UNIT, {x > HALF: 1}), -log(2), 0.25),
+        (Problem(Reals, {x: 2, Abs(x): 2}), 1 + log(2), -1),
+        (Problem(Interval(0, 9), {x < 1: HALF, x < 5: HALF}), log(4), 3),
+        (Problem(Naturals0, {x: 2, sympy.Eq(x, 0): 0}), log(4), 0),
+        (Problem(Naturals0, {x: 1, x > 2: 0}), log(3), 3),
+    ],
+    ids=repr,
+)
+def test_targets_that_empty_part_of_the_support(problem, entropy, empty):
+    solution = solve(problem, digits=15)
+    assert solution.status == "boundary" and solution.certified and solution.density(empty) == 0
+    assert_close(solution.entropy, entropy, 15)
+    assert float(enclose_solution(problem, solution.proposal).entropy) == pytest.approx(float(entropy))
+
+
+def test_the_probabilities_of_all_bins_are_redundant():
+    solution = solve(Problem(UNIT, {x < HALF: "0.2", x >= HALF: "0.8"}))
+    assert solution.redundant == (1,) and solution.multipliers[0] == pytest.approx(-math.log(4))
+
+
+def test_the_derived_functions_integrate():
+    derivation = derive(Problem(HALF_LINE, {x: 2, log(x): HALF}))
+    functions = derivation.lambdify("numpy")
+    assert functions.dual([-2, 2]) == pytest.approx(3 - math.log(4), rel=1e-14)
+    assert functions.gradient([-2, 2]) == pytest.approx([-0.5, float(mp.digamma(3) - mp.log(2)) - 0.5], rel=1e-14)
+    assert functions.hessian([-2, 2]).ravel() == pytest.approx([0.75, 0.5, 0.5, float(mp.psi(1, 3))], rel=1e-14)
+    assert functions.log_partition([1, 0]) == functions.log_partition([-1, -1]) == math.inf
+    with mpmath.workdps(40):
+        assert_close(derivation.lambdify("mpmath").log_partition([-1, "-1/2"]), log(pi) / 2, 38)
 
 
 def test_whole_numbers_are_judged_by_their_own_values():
