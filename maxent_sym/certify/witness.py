@@ -5,6 +5,7 @@ If `mean < 0`, no distribution meets the targets. If `mean = 0`, every one that 
 and holds each observable in `w` at the end of its range that attains `mean`.
 """
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
@@ -120,9 +121,10 @@ def signs(problem: Problem, combination: Combination) -> NDArray[np.int8]:
 
 
 def _values(problem: Problem, combination: Combination) -> Any:
-    constant, *coefficients = (
-        rational(each) if each.is_Rational else ball(each) for each in (combination.constant, *combination.coefficients)
-    )
+    """A positive multiple of the combination at each point. Whole coefficients spare a long gcd at each."""
+    numbers = combination.constant, *combination.coefficients
+    scale = math.lcm(*(each.q for each in numbers if each.is_Rational))
+    constant, *coefficients = ((rational(each) if each.is_Rational else ball(each)) * scale for each in numbers)
     if problem.orders and all(isinstance(each, fmpq) for each in (constant, *coefficients)):
         points = tabulate(problem, problem.variables[0])
         if all(isinstance(point, fmpq) for point in points):

@@ -26,6 +26,7 @@ MAX_EXACT_BITS = 400_000
 MAX_EXACT_FACTORIAL = 2000
 MAX_EXTRA_BITS = 1 << 15
 _UNKNOWN = arb("nan")
+_FALSE, _TRUE = fmpq(0), fmpq(1)
 
 # Functions that Arb has as methods of one argument.
 METHODS = {
@@ -33,6 +34,15 @@ METHODS = {
     **{getattr(sympy, name): name for name in ["sin", "cos", "tan", "cot", "asin", "acos", "atan"]},
     **{getattr(sympy, name): name for name in ["sinh", "cosh", "tanh", "coth", "asinh", "acosh", "atanh"]},
     sympy.loggamma: "lgamma",
+}
+_TESTS = {
+    sympy.KroneckerDelta: operator.eq,
+    sympy.Eq: operator.eq,
+    sympy.Ne: operator.ne,
+    sympy.Lt: operator.lt,
+    sympy.Le: operator.le,
+    sympy.Gt: operator.gt,
+    sympy.Ge: operator.ge,
 }
 _CONSTANTS = {
     sympy.pi: arb.pi,
@@ -42,8 +52,8 @@ _CONSTANTS = {
     sympy.GoldenRatio: lambda: (arb(5).sqrt() + 1) / 2,
     sympy.oo: arb.pos_inf,
     -sympy.oo: arb.neg_inf,
-    sympy.true: lambda: fmpq(1),
-    sympy.false: lambda: fmpq(0),
+    sympy.true: lambda: _TRUE,
+    sympy.false: lambda: _FALSE,
 }
 
 
@@ -63,7 +73,25 @@ def evaluate(expression: Any, values: Mapping[Symbol, list[Scalar]], count: int 
             f"{quoted(expression)} cannot be evaluated with error bounds. "
             "Use elementary functions, or give the values as numbers."
         )
-    return list(map(_RULES[expression.func], *(evaluate(each, values, count) for each in expression.args)))
+    arguments = [evaluate(each, values, count) for each in expression.args]
+    if count > 1 and (found := _for_rationals(expression, arguments)) is not None:
+        return found
+    return list(map(_RULES[expression.func], *arguments))
+
+
+def _for_rationals(expression: Any, arguments: list[list[Scalar]]) -> list[Scalar] | None:
+    """Powers and comparisons of exact numbers, without a Python call at each point."""
+
+    def are_rational(values: list[Scalar]) -> bool:
+        return set(map(type, values)) == {fmpq}
+
+    if expression.is_Pow and expression.exp.is_Integer and expression.exp.p > 0 and are_rational(arguments[0]):
+        power = expression.exp.p
+        if max(map(fmpq.height_bits, arguments[0])) * power <= MAX_EXACT_BITS:
+            return [base**power for base in arguments[0]]
+    if expression.func in _TESTS and all(map(are_rational, arguments)):
+        return [_TRUE if holds else _FALSE for holds in map(_TESTS[expression.func], *arguments)]
+    return None
 
 
 def ball(number: Any) -> arb:
@@ -144,9 +172,9 @@ def _binomial(top: Scalar, bottom: Scalar) -> Scalar:
 
 def _piecewise(*branches: tuple[Scalar, Scalar]) -> Scalar:
     for value, condition in branches:
-        if condition == 1:
+        if condition is _TRUE or (condition is not _FALSE and condition == 1):
             return value
-        if not condition == 0:  # noqa: SIM201 - an unknown ball is neither equal nor unequal
+        if condition is not _FALSE and not condition == 0:  # noqa: SIM201 - an unknown ball is neither equal nor unequal
             break
     return _UNKNOWN
 
@@ -184,11 +212,5 @@ _RULES: dict[Any, Callable[..., Any]] = {
     sympy.And: lambda *conditions: reduce(operator.mul, conditions),
     sympy.Or: lambda *conditions: reduce(_greater, conditions),
     sympy.Not: lambda condition: 1 - condition,
-    sympy.KroneckerDelta: _comparison(operator.eq),
-    sympy.Eq: _comparison(operator.eq),
-    sympy.Ne: _comparison(operator.ne),
-    sympy.Lt: _comparison(operator.lt),
-    sympy.Le: _comparison(operator.le),
-    sympy.Gt: _comparison(operator.gt),
-    sympy.Ge: _comparison(operator.ge),
+    **{kind: _comparison(test) for kind, test in _TESTS.items()},
 }

@@ -128,7 +128,10 @@ class Problem:
         def take(observable: Any) -> Any:
             return observable.take(indices) if isinstance(observable, Column) else observable
 
-        constraints = tuple(replace(each, observable=take(each.observable)) for each in self.constraints)
+        constraints = tuple(
+            replace(each, observable=take(each.observable)) if isinstance(each.observable, Column) else each
+            for each in self.constraints
+        )
         return self.with_parts(support=self.support.take(indices), constraints=constraints, prior=take(self.prior))
 
     @property
