@@ -14,12 +14,12 @@ from sympy.logic.boolalg import Boolean
 
 from maxent_sym.errors import InputError
 from maxent_sym.model.column import Column
-from maxent_sym.model.constraint import Constraint, Observable, show
+from maxent_sym.model.constraint import Constraint, Observable, name_of, show
 from maxent_sym.model.expression import NAME, parse
 from maxent_sym.model.numbers import exact, extended, rounding, without_floats
 from maxent_sym.model.operations import as_number
 from maxent_sym.model.support import Points, Support, dimension
-from maxent_sym.model.text import quoted
+from maxent_sym.model.text import quoted, shortened
 
 MAX_ORDER = 1000
 
@@ -45,9 +45,11 @@ class Scope:
         try:
             return Constraint(observable, *self.bounds(target), label)
         except InputError as error:
-            raise InputError(f"For E[{quoted(label or observable)}]: {error}") from None
+            raise InputError(f"For E[{shortened(name_of(label or observable))}]: {error}") from None
 
     def bounds(self, target: Any) -> tuple[Expr, Expr, Expr]:
+        if isinstance(target, set | frozenset | bytes | sympy.Set):
+            raise _not_a_target(target)
         if isinstance(target, str) or not getattr(target, "ndim", isinstance(target, Sized)):
             low = high = exact(target[()] if isinstance(target, np.ndarray) else target, "The target", self.parameters)
             half_unit = rounding(target)
@@ -58,7 +60,7 @@ class Scope:
                 raise InputError(f"The range ({show(low)}, {show(high)}) is empty. Give it as (low, high).")
             half_unit = S.Zero
         else:
-            raise InputError(f"The target is {quoted(target)}. Give one number, or a range (low, high).")
+            raise _not_a_target(target)
         if not (low.is_Rational and high.is_Rational):
             for symbol in low.free_symbols | high.free_symbols:
                 if str(symbol) in map(str, self.variables):
@@ -84,6 +86,11 @@ class Scope:
         except InputError as error:
             raise InputError(f"{error} {self.variables_note()}") from None
         if not isinstance(value, Expr | Boolean):
+            if callable(value) or isinstance(value, Mapping | set):
+                raise InputError(
+                    f'{what} is a {type(value).__name__}. Give an expression, such as "x^2", '
+                    "or a list of one value per point."
+                )
             return exact(value, what)
         expression = without_floats(as_number(value))
         for symbol in expression.free_symbols:
@@ -97,6 +104,10 @@ class Scope:
         return f"The variables are {quoted(self.variables, 200)}; name others with `variables`."
 
 
+def _not_a_target(target: Any) -> InputError:
+    return InputError(f"The target is {quoted(target)}. Give one number, or a range (low, high).")
+
+
 @cache
 def _power(variable: Symbol, order: int) -> Expr:
     return variable**order
@@ -107,6 +118,13 @@ def power_moments(moments: Any, scope: Scope) -> list[tuple[Expr, Any]]:
         return []
     if isinstance(moments, str | set) or not isinstance(moments, Iterable) or getattr(moments, "ndim", 1) != 1:
         raise InputError(f"moments is {quoted(moments)}. Give a list from order 1, as in [4.5], or a mapping.")
+    if hasattr(moments, "iloc") and moments.index.dtype.kind == "i":
+        first = min(moments.index, default=0)
+        if first > 1 or list(moments.index) != list(range(first, first + len(moments))):
+            raise InputError(
+                f"moments is a Series with the index {quoted(list(moments.index))}. "
+                "Give its to_dict() if those are the orders, and otherwise its tolist()."
+            )
     pairs = list(moments.items() if isinstance(moments, Mapping) else zip(range(1, MAX_ORDER + 2), moments))
     if pairs and len(scope.variables) != 1:
         raise InputError(f"Power moments need one numeric variable; use `constraints`. {scope.variables_note()}")

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import TypeAlias
 
-from sympy import Expr, S
+from sympy import Expr, Piecewise, S
 
 from maxent_sym.model.column import Column
 from maxent_sym.model.text import plain, quoted
@@ -29,11 +29,19 @@ class Constraint:
 
     @property
     def name(self) -> str:
-        return plain(self.label or self.observable)
+        return name_of(self.label or self.observable)
 
     def __str__(self) -> str:
         low, high = show(self.low), show(self.high)
         return f"{low} <= E[{self.name}] <= {high}" if self.is_range else f"E[{self.name}] = {low}"
+
+
+def name_of(observable: Observable | str) -> str:
+    """An observable as text. An indicator goes by its condition."""
+    if isinstance(observable, Piecewise) and [each.expr for each in observable.args] == [1, 0]:
+        condition, otherwise = (each.cond for each in observable.args)
+        return plain(condition if otherwise is S.true else observable)
+    return plain(observable)
 
 
 def show(number: Expr) -> str:

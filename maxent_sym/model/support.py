@@ -1,10 +1,12 @@
 """Where a distribution lives: finitely many points, an interval, a run of integers, or a box."""
 
+import re
 from collections import Counter
 from collections.abc import Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import islice
 from math import prod
+from numbers import Number
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -33,6 +35,8 @@ _SET_BUILDERS = {
     "ProductSet": ProductSet,
 }
 _KINDS = "a list of points, an Interval, Reals, a Range, Naturals, Naturals0, Integers or a product of intervals"
+_BIN_OR_CODE = re.compile(r"[0-9.]+( ?- ?[0-9.]+)+|([0-9]+/)*0[0-9][0-9/]*")
+"""Text such as "18-24" or "011", which could be read as arithmetic, but is not meant as such."""
 
 
 @dataclass(frozen=True, repr=False)
@@ -157,18 +161,28 @@ def _from_points(given: Any) -> Points:
         given = np.asarray(given)
         if given.ndim not in (1, 2):
             raise InputError(f"The support has shape {given.shape}. Give one row per point.")
-        given = given if given.dtype.kind in "iufb" else given.tolist()
+        kind = given.dtype.kind
+        given = given if kind in "iufb" else list(given) if kind == "M" else given.tolist()  # Dates stay dates.
     else:
         given = list(islice(given, MAX_POINTS + 1))
     _check_size(len(given))
     raw = _coordinates(given)
+    columns = _as_numbers(raw)
+    return checked(Points(columns) if columns else Points(labels=tuple(given if len(raw) == 1 else zip(*raw))))
+
+
+def _as_numbers(raw: list[Any]) -> tuple[Column, ...] | None:
+    """The coordinates as numbers, or None if the points are labels."""
+    kinds = [set() if isinstance(column, np.ndarray) else set(map(type, column)) for column in raw]
+    texts = [column for column, each in zip(raw, kinds) if any(issubclass(kind, str) for kind in each)]
+    if any(isinstance(value, str) and _BIN_OR_CODE.fullmatch(value) for column in texts for value in column):
+        return None
     try:
-        points = Points(tuple(Column.of(column, "A point of the support") for column in raw))
+        return tuple(Column.of(column, "A point of the support") for column in raw)
     except InputError:
-        if not any(isinstance(value, str) for column in raw for value in column):
-            raise
-        points = Points(labels=tuple(given if len(raw) == 1 else zip(*raw)))
-    return checked(points)
+        if texts or any(each and not any(issubclass(kind, Number | sympy.Basic) for kind in each) for each in kinds):
+            return None
+        raise
 
 
 def _coordinates(given: Any) -> list[Any]:
@@ -201,7 +215,8 @@ def _check_distinct(points: Points) -> None:
         repeated = [Points(tuple(Column(row[:1]) for row in twins))[0]] if twins.size else []
     else:
         try:
-            repeated = [point for point, count in Counter(points).items() if count > 1]
+            listed = points.labels or (points.columns[0] if len(points.columns) == 1 else zip(*points.columns))
+            repeated = [point for point, count in Counter(listed).items() if count > 1]
         except TypeError:
             raise InputError(f"The support {quoted(points)} mixes labels with lists or tables.") from None
     if repeated:

@@ -20,5 +20,8 @@ def plain(value: object) -> str:
 
 def quoted(value: object, width: int = 60) -> str:
     """A value as a message shows it: text in quotes, and the middle left out if it is long."""
-    text = repr(value) if isinstance(value, str) else plain(value)
+    return shortened(repr(value) if isinstance(value, str) else plain(value), width)
+
+
+def shortened(text: str, width: int = 60) -> str:
     return text if len(text) <= width else f"{text[: width - 15]}...{text[-12:]}"

@@ -101,6 +101,36 @@ def test_one_support_in_many_forms(support):
     assert Problem(support, {"x": "9/2"}) == Problem(DIE, moments=[Fraction(9, 2)])
 
 
+@pytest.mark.parametrize(
+    "labels",
+    [
+        ["18-24", "25-34"],
+        ["00", "01", "10", "11"],
+        ["2024/03/01", "2024/04/01"],
+        np.array(["2024-03-01", "2024-04-01"], dtype="datetime64[ns]"),
+        [frozenset(), frozenset({1})],
+    ],
+    ids=str,
+)
+def test_bins_codes_and_objects_are_labels(labels):
+    assert Problem(labels).support.labels == tuple(labels)
+
+
+def test_arithmetic_in_a_support_is_still_read():
+    assert list(Problem(["0", "-1", "0.05", "1e-03", "1/10", "pi - 1"]).support)[3:] == [
+        Rational(1, 1000),
+        Rational(1, 10),
+        sympy.pi - 1,
+    ]
+
+
+def test_a_series_of_moments_must_be_in_order():
+    pandas = pytest.importorskip("pandas")
+    assert Problem(DIE, moments=pandas.Series({1: 4.5, 2: 22})) == Problem(DIE, moments=pandas.Series([4.5, 22]))
+    with pytest.raises(InputError, match="to_dict"):
+        Problem(DIE, moments=pandas.Series({2: 22, 1: 4.5}))
+
+
 def test_a_problem_keeps_its_own_copy_and_pickles():
     points = np.array([0.1, 0.2, 0.4])
     problem = Problem(points, moments=[0.25], prior=[1, 2, 3])
@@ -133,6 +163,11 @@ def test_moments_come_first_and_the_users_symbol_is_kept():
         ({"moments": [float("nan")]}, r"For E\[x\].*nan"),
         ({"moments": [1j]}, "real number"),
         ({"moments": 4.5}, "Give a list"),
+        ({"moments": [{4, 5}]}, "or a range"),
+        ({"constraints": {"x > 3": "30%"}}, r"For E\[x > 3\]"),
+        ({"prior": {1: 2}}, "prior is a dict. Give an expression"),
+        ({"prior": abs}, "one value per point"),
+        ({"support": [1, None]}, "real number"),
         ({"moments": {-1: 2}}, "Orders are whole"),
         ({"moments": [1] * 5000}, "Orders are whole"),
         ({"moments": {0: 0, 1: 3}}, "total mass"),
