@@ -169,7 +169,8 @@ class Tables:
 
     def at_working_precision(self) -> tuple[Table, Array | None]:
         if self._bits < ctx.prec:
-            self._bits = ctx.prec + self.basis.guard // 2 + 32  # Enough for the check that follows a search.
+            # Enough for the check that follows a search. Observables cost much the same up to 100 digits.
+            self._bits = ctx.prec + self.basis.guard // 2 + (32 if isinstance(self.basis, Chebyshev) else 256)
             with precision(self._bits):
                 self._kept = table_for(self.problem, self.basis), log_prior(self.problem)
         return self._kept

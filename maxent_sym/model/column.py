@@ -11,8 +11,11 @@ from numpy.typing import NDArray
 from sympy import Expr
 
 from maxent_sym.errors import InputError
+from maxent_sym.model.evaluation import balls
 from maxent_sym.model.numbers import exact, rational
+from maxent_sym.model.precision import precision
 from maxent_sym.model.text import quoted
+from maxent_sym.model.vectorised import Approximation, from_balls, rounded
 
 _WHOLE_FLOATS = 2**53
 
@@ -23,6 +26,7 @@ class Column(Sequence[Expr]):
     def __init__(self, values: NDArray[Any]) -> None:
         """`values` holds float64 numbers, which mean the decimals that they print as, or SymPy objects."""
         self._values = values
+        self._approximations: dict[Any, Approximation] = {}
         values.flags.writeable = False
 
     @classmethod
@@ -42,7 +46,24 @@ class Column(Sequence[Expr]):
 
     @cached_property
     def floats(self) -> NDArray[np.float64]:
-        return self._values.astype(float, copy=False)
+        return self._values if self.is_machine else self.approximately(np.float64).values
+
+    def approximately(self, kind: Any) -> Approximation:
+        """The numbers as NumPy floats of this kind."""
+        if kind not in self._approximations:
+            self._approximations[kind] = self._approximate(kind)
+        return self._approximations[kind]
+
+    def _approximate(self, kind: Any) -> Approximation:
+        if not self.is_machine:
+            with precision(128):
+                numbers = balls(self.scalars)
+                return rounded(from_balls(numbers, kind), np.array([each.is_integer() for each in numbers], bool))
+        is_whole = (self._values == np.rint(self._values)) & (abs(self._values) < _WHOLE_FLOATS)
+        if kind is np.float64 or is_whole.all():
+            return rounded(self._values.astype(kind, copy=False), is_whole)
+        distinct, places = np.unique(self._values, return_inverse=True)
+        return rounded(np.array(list(map(repr, distinct.tolist())), kind)[places], is_whole)
 
     @cached_property
     def in_order(self) -> NDArray[np.float64]:
@@ -102,6 +123,8 @@ def _machine_numbers(values: Iterable[Any]) -> NDArray[np.float64] | None:
             return None
         return np.arange(len(values), dtype=float) * values.step + values.start
     if hasattr(values, "dtype"):
+        if hasattr(values, "recordmask") and np.ma.is_masked(values):
+            raise InputError("An array has masked entries. Remove them, or fill them in.")
         array = np.asarray(values)
         if array.ndim != 1:
             raise InputError(f"An array of shape {array.shape} was given where one number per point is needed.")

@@ -1,17 +1,15 @@
 """Observables and priors at the points of a finite support: rigorously, or quickly in floats."""
 
-import operator
-from collections.abc import Callable, Mapping
-from functools import reduce
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import sympy
 from flint import arb, fmpq
 from numpy.typing import NDArray
-from sympy import Expr, Symbol
+from sympy import Expr
 
 from maxent_sym.errors import InputError
+from maxent_sym.model import vectorised
 from maxent_sym.model.balls import log2
 from maxent_sym.model.column import Column
 from maxent_sym.model.constraint import Observable
@@ -19,6 +17,7 @@ from maxent_sym.model.evaluation import Scalar, ball, balls, evaluate
 from maxent_sym.model.precision import precision
 from maxent_sym.model.problem import Problem
 from maxent_sym.model.text import quoted
+from maxent_sym.model.vectorised import Approximation
 
 Floats = NDArray[np.float64]
 EPSILON = float(np.finfo(float).eps)
@@ -90,64 +89,30 @@ def _too_large(observable: Observable) -> InputError:
     return InputError(f"{quoted(observable)} takes values of more than 100,000 digits. Rescale it.")
 
 
-class Approximation(NamedTuple):
-    values: Floats
-    errors: Floats
-    """An estimate of each value's absolute error."""
+def approximate(problem: Problem, observable: Observable, kind: Any = np.float64) -> Approximation:
+    """The observable at each point in floats of this `kind`, which may overflow or underflow.
 
-
-def approximate(problem: Problem, observable: Observable) -> Approximation:
-    """The observable at each point in floats, which may overflow or underflow.
-
-    A large support is evaluated by NumPy, twice more with every rounding nudged. Points at which the runs
-    disagree, through cancellation or an undefined value, are evaluated rigorously instead.
+    A large support is evaluated by NumPy. Points at which that loses many digits, through cancellation, a jump
+    or an undefined value, are evaluated rigorously instead.
     """
     if isinstance(observable, Column):
-        return Approximation(observable.floats, EPSILON * np.abs(observable.floats))
-    size = len(problem.support)
-    values, errors, doubtful = np.zeros(size), np.zeros(size), np.arange(size)
-    if size > 64 and all(node.func in _NUMPY or node.is_Atom for node in sympy.preorder_traversal(observable)):
-        columns = dict(zip(problem.variables, problem.support.columns))
+        return observable.approximately(kind)
+    size, unit = len(problem.support), vectorised.epsilon(kind)
+    values, errors, doubtful = np.zeros(size, kind), np.zeros(size, kind), np.arange(size)
+    if size > 64 and vectorised.can_evaluate(observable):
+        pairs = zip(problem.variables, problem.support.columns)
+        columns = {variable: column.approximately(kind) for variable, column in pairs if observable.has(variable)}
         with np.errstate(all="ignore"):
-            runs = [_in_floats(observable, columns, nudge) + values for nudge in (0, 1, -1)]
-            values = runs[0]
-            errors = np.maximum(abs(runs[1] - values), abs(runs[2] - values)) + EPSILON * abs(values)
-            typical = np.median(np.nan_to_num(abs(values[:: size // 64]), posinf=0))
-            reliable = np.isfinite(values) & (errors <= 1024 * EPSILON * np.maximum(abs(values), typical))
-        doubtful = np.flatnonzero(~reliable)
+            values[:], errors[:] = vectorised.evaluate(observable, columns, kind)
+            sizes = abs(values)
+            typical = np.where(sizes < 1e300, sizes, 0)[:: size // 64].mean()
+            doubtful = np.flatnonzero(~((sizes < 1e300) & (errors <= 1024 * unit * np.maximum(sizes, typical))))
     if len(doubtful):
         with precision(192):
             exact = balls(tabulate(problem.restricted_to(doubtful), observable))
-            values[doubtful] = [float(value) for value in exact]
-            errors[doubtful] = EPSILON * abs(values[doubtful]) + [float(value.rad()) for value in exact]
+            values[doubtful] = vectorised.from_balls(exact, kind)
+            errors[doubtful] = unit * abs(values[doubtful]) + [float(value.rad()) for value in exact]
     return Approximation(values, errors)
-
-
-def _in_floats(expression: Any, columns: Mapping[Symbol, Column], nudge: int) -> Any:
-    """Evaluate with each result moved by `nudge` places, in opposite directions for neighbouring arguments."""
-    if expression.is_Integer and abs(expression.p) < 2**53:
-        return np.float64(expression.p)
-    if expression.is_Symbol:
-        value: Any = columns[expression].floats
-    elif expression.is_Atom:
-        with precision(64):
-            value = np.float64(float(ball(expression)))
-    else:
-        arguments = (_in_floats(each, columns, nudge * (-1) ** turn) for turn, each in enumerate(expression.args))
-        value = _NUMPY[expression.func](*arguments)
-    return value * (1 + nudge * EPSILON) if nudge else value
-
-
-_NUMPY: dict[Any, Callable[..., Any]] = {
-    sympy.Add: lambda *terms: reduce(operator.add, terms),
-    sympy.Mul: lambda *factors: reduce(operator.mul, factors),
-    sympy.Pow: np.power,
-    sympy.Abs: np.abs,
-    sympy.Max: lambda *values: reduce(np.maximum, values),
-    sympy.Min: lambda *values: reduce(np.minimum, values),
-    **{getattr(sympy, name): getattr(np, name) for name in ["exp", "log", "sin", "cos", "tan", "atan"]},
-    **{getattr(sympy, name): getattr(np, name) for name in ["sinh", "cosh", "tanh", "asinh"]},
-}
 
 
 def positive_points(problem: Problem) -> NDArray[np.intp] | None:

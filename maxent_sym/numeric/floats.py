@@ -1,7 +1,7 @@
 """The search in float64, with an estimate of how far the answer may be off. The estimate is not a proof."""
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from flint import arb
@@ -11,6 +11,7 @@ from maxent_sym.certify.tables import basis_for, has_all_powers, log_prior, tabl
 from maxent_sym.model.precision import precision
 from maxent_sym.model.problem import Problem
 from maxent_sym.model.tabulation import EPSILON, Floats, approximate
+from maxent_sym.model.vectorised import epsilon, from_balls
 from maxent_sym.numeric.arithmetic import FLOATS, Array
 from maxent_sym.numeric.grid import ChebyshevMatrix, Grid, Matrix, grid_from_balls
 from maxent_sym.numeric.newton import Descent, Stop, exponents_at, weigh
@@ -89,6 +90,25 @@ def float_grid(problem: Problem) -> FloatGrid:
     return FloatGrid(basis, grid, noise, weight_noise, _sample(problem, basis, grid))
 
 
+def extended(problem: Problem, floats: FloatGrid) -> FloatGrid | None:
+    """The same scaled features in NumPy's longest floats, where the machine has any longer than float64."""
+    assert isinstance(floats.basis, Scaled)
+    kind, unit = np.longdouble, epsilon(np.longdouble)
+    if unit >= EPSILON:
+        return None
+    rows, noise = np.empty(floats.rows.shape, kind), []
+    with np.errstate(all="ignore"), precision(128):
+        for row, constraint, frame in zip(rows, problem.constraints, floats.basis.frames):
+            values, errors = approximate(problem, constraint.observable, kind)
+            centre, scale = from_balls([frame.centre, frame.scale], kind)
+            row[:] = (values - centre) * scale
+            noise.append(float(unit + (errors.max() + unit * abs(centre)) * scale))
+        log_weights, weight_noise = _log_prior(problem, kind)
+        lows, highs = (from_balls(ends, kind) for ends in target_box(problem, floats.basis))
+    grid = Grid(FLOATS, Matrix(FLOATS, rows), log_weights, lows, highs, float(unit))
+    return FloatGrid(floats.basis, grid, np.array(noise), weight_noise)
+
+
 def _sample(problem: Problem, basis: Basis, grid: Grid) -> Grid | None:
     assert isinstance(grid.features, Matrix)
     order, count = grid.features.rows.shape
@@ -130,7 +150,8 @@ def _scaled(problem: Problem) -> tuple[Basis, Matrix, Array] | None:
     for row, constraint in zip(rows, problem.constraints):
         values, errors = approximate(problem, constraint.observable)
         low, high, error = values.min(), values.max(), errors.max()
-        if not (1e-290 < high - low < 1e290 and error < _MAX_NOISE * (high - low)):
+        is_constant = high == low and not error
+        if not (is_constant or (1e-290 < high - low < 1e290 and error < _MAX_NOISE * (high - low))):
             return None
         frames.append(frame := Frame.around(arb(low), arb(high)))
         np.multiply(values - float(frame.centre), float(frame.scale), out=row)
@@ -138,26 +159,46 @@ def _scaled(problem: Problem) -> tuple[Basis, Matrix, Array] | None:
     return Scaled(tuple(frames)), Matrix(FLOATS, rows), np.array(noise)
 
 
-def _log_prior(problem: Problem) -> tuple[Floats | None, Array]:
+def _log_prior(problem: Problem, kind: Any = np.float64) -> tuple[Floats | None, Array]:
     if problem.prior is None:
         return None, 0.0
-    values, errors = approximate(problem, problem.prior)
+    values, errors = approximate(problem, problem.prior, kind)
     logs, noise = np.log(values), errors / values
-    doubtful = np.flatnonzero(~((values > 1e-290) & (noise < _MAX_NOISE)))
+    doubtful = np.flatnonzero(~((values > 1e-290) & (noise < 4096 * epsilon(kind))))
     if len(doubtful):
-        logs[doubtful], noise[doubtful] = FLOATS.from_balls(log_prior(problem.restricted_to(doubtful))), 0
-    return logs, noise + EPSILON * abs(logs)
+        logs[doubtful], noise[doubtful] = from_balls(log_prior(problem.restricted_to(doubtful)), kind), 0
+    return logs, noise + epsilon(kind) * abs(logs)
 
 
 def minimise(floats: FloatGrid, formulation: Formulation) -> tuple[Descent, Estimate | None]:
     """Search from the prior. The answer on a sample is often so close that `estimate` can finish from there."""
-    start = np.zeros(len(floats.grid.lows))
+    is_powers = isinstance(floats.basis, Chebyshev)
+    start = guess(floats.sample or floats.grid) if is_powers else np.zeros(len(floats.grid.lows))
     if floats.sample and (rough := search(floats.sample, formulation, start)).stop == Stop.CONVERGED:
         start = rough.coefficients
         if found := estimate(floats, start):
             return rough, found
     descent = search(floats.grid, formulation, start)
     return descent, estimate(floats, descent.coefficients) if descent.stop == Stop.CONVERGED else None
+
+
+@np.errstate(all="ignore")
+def guess(grid: Grid) -> Floats:
+    """A start that saves about three steps, for exact targets.
+
+    The prior times some combination of the features meets the targets. Fitting the log of that combination,
+    weighted by the law that it makes, meets them again to first order in the misfit.
+    """
+    assert isinstance(grid.features, Matrix)
+    size, count = grid.features.rows.shape
+    design = np.concatenate([np.ones((1, count)), grid.features.rows])
+    weighted = design if grid.log_weights is None else design * np.exp(grid.log_weights - grid.log_weights.max())
+    gram, fit = weighted @ design.T, None
+    if (combination := FLOATS.solve(gram, np.concatenate([[1], grid.lows]) * gram[0, 0])) is not None:
+        ratio = np.maximum(combination @ design, 0.005)
+        weighted = weighted * ratio
+        fit = FLOATS.solve(weighted @ design.T, weighted @ np.log(ratio))
+    return fit[1:] if fit is not None and np.add.reduce(abs(fit)) < 100 else np.zeros(size)
 
 
 def search(grid: Grid, formulation: Formulation, start: Floats, tolerance: float = 1e-3) -> Descent:
@@ -179,13 +220,13 @@ def estimate(floats: FloatGrid, coefficients: Floats, repeats: int = 2) -> Estim
     p, sums = weigh(grid, exponents)
     p /= sums.total
     means, second = grid.features.sums(p, 2)
-    hessian = second - means[:, None] * means
+    hessian = np.asarray(second - means[:, None] * means, float)
     try:
         factor = np.linalg.inv(np.linalg.cholesky(hessian))
     except np.linalg.LinAlgError:
         return None
     inverse = factor.T @ factor
-    if not 100 * size * EPSILON * inverse.trace() < 1:
+    if not (blur := size * EPSILON * inverse.trace()) < 0.01:  # The relative error of the inverse.
         return None
 
     is_bounded = isinstance(floats.basis, Chebyshev | Scaled)
@@ -201,7 +242,7 @@ def estimate(floats: FloatGrid, coefficients: Floats, repeats: int = 2) -> Estim
     covariance = response @ response.T + noise.coherent**2 * inverse
     # The step changes the Hessian by a factor within `exp(bend)`, so it misses by `bend` times its own H-norm.
     bend = 2 * np.add.reduce(abs(step) * noise.reach)
-    miss = bend**2 * abs(step @ (targets - means)) * inverse
+    miss = (bend + blur) ** 2 * abs(step @ (targets - means)) * inverse
     if repeats and bend < 0.1 and (miss.trace() > covariance.trace() or bend > 1e-5):
         return estimate(floats, coefficients + step, repeats - 1)
     covariance += miss
@@ -223,23 +264,31 @@ def estimate(floats: FloatGrid, coefficients: Floats, repeats: int = 2) -> Estim
     if grid.log_weights is not None:
         entropy -= (mean_log := p @ grid.log_weights)
         prior_spread = p @ abs(grid.log_weights - mean_log)
-    return Estimate(
+    found = Estimate(
         coefficients, errors, covariance, targets, p, dual, entropy, prior_spread, dual_error, drift, inverse
     )
+    return found if grid.epsilon == EPSILON else _shortened(found)
+
+
+def _shortened(found: Estimate) -> Estimate:
+    """From extended precision to float64."""
+    rounding = EPSILON * abs(found.coefficients)
+    found = found._replace(errors=found.errors + rounding, covariance=found.covariance + np.diag(rounding**2))
+    return Estimate._make(np.asarray(each, float)[()] for each in found._replace(drift=found.drift + EPSILON))
 
 
 def _bounded_noise(floats: FloatGrid, coefficients: Floats, p: Floats) -> _Noise:
     """For features within [-1, 1], one bound serves at every point."""
-    size = len(coefficients)
+    size, unit = len(coefficients), floats.grid.epsilon
     if isinstance(floats.basis, Chebyshev):
         # T_k magnifies an error in t by up to k**2. Errors at distinct points average out over those with weight.
         values, spread = floats.value_noise * np.arange(1, size + 1) ** 2, min(1.0, 3 * math.sqrt(p @ p))
     else:  # An observable may take one value, with one error, at many points.
         values, spread = floats.value_noise * np.ones(size), 1.0
-    exponents = abs(coefficients) @ (values + EPSILON) + 2 * EPSILON
+    exponents = abs(coefficients) @ (values + unit) + 2 * unit
     weights = 0 if floats.grid.log_weights is None else np.max(floats.weight_noise, where=p > 0, initial=0)
     typical = spread * exponents + weights
-    return _Noise(spread * values + _summing(p), exponents + weights, typical, typical)
+    return _Noise(spread * values + unit * _summing(p), exponents + weights, typical, typical)
 
 
 def _noise(floats: FloatGrid, coefficients: Floats, p: Floats, exponents: Floats) -> _Noise:
@@ -249,7 +298,7 @@ def _noise(floats: FloatGrid, coefficients: Floats, p: Floats, exponents: Floats
     means, reach = np.empty((2, len(coefficients)))
     for k, (values, errors) in enumerate(zip(floats.rows, floats.value_noise)):
         sizes = abs(values)
-        means[k] = 3 * np.linalg.norm((errors + own * sizes) * p) + _summing(p) * (sizes @ p)
+        means[k] = 3 * np.linalg.norm((errors + own * sizes) * p) + EPSILON * _summing(p) * (sizes @ p)
         reach[k] = (sizes / slack).max()
     return _Noise(means, ((own + prior) / slack).max(), p @ (own + prior), math.sqrt(p @ prior**2), reach)
 
@@ -260,5 +309,5 @@ def leeway(exponents: Floats) -> Floats:
 
 
 def _summing(p: Floats) -> float:
-    """The relative error of a sum over the points. BLAS adds up to a few thousand terms in a row."""
-    return EPSILON * (3 + math.sqrt(min(len(p), 4096)) / 12 + math.sqrt(len(p)) / 64)
+    """The error of a sum over the points, in last places. BLAS adds up to a few thousand terms in a row."""
+    return 3 + math.sqrt(min(len(p), 4096)) / 12 + math.sqrt(len(p)) / 64

@@ -15,6 +15,7 @@ _log = logging.getLogger(__name__)
 MAX_CHORD_STEPS = 8
 _SAFE_STEP = 0.75
 """A step that moves no exponent further than this is known to lower the dual, and is not tested."""
+_LONGEST = 2**500
 
 
 class Stop(Enum):
@@ -171,7 +172,8 @@ def _with_sums(system: System, point: _Point, order: int) -> _Point:
 
 def _is_unbounded(system: System, point: _Point, floor: Any) -> bool:
     """Whether `c . g(x) < c . targets` at every point, which no distribution could average to."""
-    return bool(point.sums.shift - point.unknowns[system.lead :] @ system.targets < floor - 1)
+    excess = floor - 1 - (point.sums.shift - point.unknowns[system.lead :] @ system.targets)
+    return bool(excess > 0 and excess > _merit_noise(system, point))
 
 
 def _direction(system: System, point: _Point) -> _Direction | None:
@@ -230,7 +232,7 @@ def _line_search(
         return length, None
     # A quadratic would have fallen by half the decrement. Only a greater fall suggests going further.
     is_promising = not halvings and (length < 1 or here - value > 0.55 * direction.decrement)
-    while is_promising and length < longest and not _is_unbounded(system, trial, floor):
+    while is_promising and length < min(longest, _LONGEST) and not _is_unbounded(system, trial, floor):
         longer = move(further := min(2 * length, longest))
         if not (lower := centre(merit(longer))) < value - slack:
             break
@@ -251,11 +253,12 @@ def _first_length(system: System, point: _Point, direction: _Direction, change: 
     arithmetic, sums = system.grid.arithmetic, point.sums
     mean = direction.step[system.lead :] @ sums.first / sums.total
     slopes = np.asarray((change - mean) / size, dtype=float)
-    rising = slopes > 1e-200
-    if not rising.any() or not direction.decrement > 0:
+    rising = np.flatnonzero(slopes > 1e-200)
+    if not len(rising) or not direction.decrement > 0:
         return 1
-    level = float(arithmetic.log(direction.decrement / size * sums.total))
-    depths = np.asarray(sums.shift - point.exponents[rising], dtype=float)
-    room = np.clip(level + depths - np.log(slopes[rising]), 1, 1e100)
-    reach = float((room / slopes[rising]).min())
-    return 1 if reach >= size else arithmetic.centre(reach / size)
+    levels = float(arithmetic.log(direction.decrement / size * sums.total)) - np.log(slopes[rising])
+    depths = sums.shift - point.exponents[rising]
+    first = (np.log(np.clip(levels + np.asarray(depths, dtype=float), 1, 1e300)) - np.log(slopes[rising])).argmin()
+    # Floats only choose the point. Its depth may have far more digits than they hold.
+    room = arithmetic.centre(depths[first] + float(levels[first]))
+    return min(1, arithmetic.centre(max(room, 1) / (change[rising[first]] - mean)))

@@ -47,11 +47,24 @@ def in_floats(request: Request, problem: Problem) -> Rough:
     descent, estimate = floats.minimise(grid, request.route.formulation)
     enclosure = estimated_enclosure(grid.basis, estimate) if estimate and request.is_default else None
     rough = Rough(problem, grid, (estimate or descent).coefficients, estimate, enclosure)
-    if enclosure or not isinstance(grid.basis, Chebyshev) or descent.stop == Stop.UNBOUNDED:
+    if enclosure or descent.stop == Stop.UNBOUNDED:
         return rough
+    if not isinstance(grid.basis, Chebyshev):
+        return _extended(rough) if request.is_default and descent.stop == Stop.CONVERGED else rough
     if estimate and not (request.is_default and _is_only_ill_conditioned(estimate)):
         return rough
     return _settled(request, rough, reached(grid, rough.coefficients), 3)
+
+
+def _extended(rough: Rough) -> Rough:
+    """Three more digits, on most machines, at a small part of the cost of balls."""
+    grid = floats.extended(rough.problem, rough.floats)
+    found = grid and floats.estimate(grid, rough.coefficients, 4)
+    if found is None:
+        return rough
+    return rough._replace(
+        coefficients=found.coefficients, estimate=found, enclosure=estimated_enclosure(rough.basis, found)
+    )
 
 
 def _is_only_ill_conditioned(estimate: floats.Estimate) -> bool:

@@ -266,3 +266,10 @@ def test_float_error_bounds_include_the_rounding_to_floats():
 
 def test_numbers_too_long_for_python_to_print():
     assert "thousands of digits" in str(solve(Problem([1, "1e5000"], {"x*1e-9999": "1e-5000"}), digits=5))
+
+
+@pytest.mark.parametrize("backend", ["flint", "mpmath"])
+def test_points_that_span_a_hundred_decades(backend):
+    """The last point carries the whole second moment, with a probability of 1e-170."""
+    problem = Problem([10**k for k in range(0, 100, 5)], moments=[1000, 10**20])
+    assert float(solve(problem, digits=10, backend=backend).probabilities[-1]) == pytest.approx(1e-170, 1e-6, 0)
