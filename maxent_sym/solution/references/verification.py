@@ -24,6 +24,7 @@ from maxent_sym.solution.solution import Status
 
 FLOAT_BITS = 192
 """For a proposal that was found in floats, and so names no precision."""
+_RETRY_BITS = 64
 _SHOWN_FAULTS = 8
 
 
@@ -121,8 +122,10 @@ def _solution(problem: Problem, claim: Claim) -> Verification:
         )
     if truth.status != claim.status:
         return Verification(Finding.FAILED, f"The status is stated as {claim.status}, but it is {truth.status}.")
-    with precision(comparing_bits(claim.values, truth)):
-        faults = list(islice(_faults(claim, truth.enclosure), _SHOWN_FAULTS + 1))
+    faults = _first_faults(claim, truth)
+    if faults and not any(wrong for wrong, _ in faults):  # The file's writer may have had narrower balls at its bits.
+        sharper = prove(problem, replace(claim.proposal, bits=truth.bits + _RETRY_BITS))
+        faults = _first_faults(claim, sharper or truth)
     if faults:
         lines = [line for _, line in faults[:_SHOWN_FAULTS]] + ["There are more."] * (len(faults) > _SHOWN_FAULTS)
         return Verification(Finding.FAILED if any(wrong for wrong, _ in faults) else unproved, "\n".join(lines))
@@ -132,6 +135,11 @@ def _solution(problem: Problem, claim: Claim) -> Verification:
         f"The maximiser exists and its status is {claim.status}. All {count:,} numbers lie within their "
         f"stated bounds, and have {claim.digits} correct digits.",
     )
+
+
+def _first_faults(claim: Claim, truth: Truth) -> list[tuple[bool, str]]:
+    with precision(comparing_bits(claim.values, truth)):
+        return list(islice(_faults(claim, truth.enclosure), _SHOWN_FAULTS + 1))
 
 
 def _faults(claim: Claim, enclosure: Enclosure) -> Iterator[tuple[bool, str]]:
