@@ -1,6 +1,6 @@
 """Find the face on which the solution lives, and which constraints are redundant there.
 
-The simplex method points at a plane, exact algebra writes it down, and `certify.witness` decides.
+A search, in floats if they suffice, points at a plane; exact algebra writes it down; and `certify.witness` decides.
 """
 
 from collections.abc import Iterator, Sequence
@@ -23,13 +23,16 @@ from maxent_sym.certify.tables import basis_for, has_all_powers, table_for, targ
 from maxent_sym.certify.witness import Combination, Face, narrow, refutes, signs
 from maxent_sym.errors import UndecidedError
 from maxent_sym.model.balls import to_mpf
-from maxent_sym.model.numbers import exact, from_rational
+from maxent_sym.model.numbers import from_rational
 from maxent_sym.model.operations import decimal_value
 from maxent_sym.model.precision import precision
 from maxent_sym.model.problem import Problem
-from maxent_sym.model.tabulation import tabulate, value_at
-from maxent_sym.numeric.floats import float_grid, minimise
+from maxent_sym.model.tabulation import Floats, tabulate, value_at
+from maxent_sym.numeric.arithmetic import FLOATS
+from maxent_sym.numeric.floats.grid import FloatGrid, float_grid
+from maxent_sym.numeric.floats.search import minimise
 from maxent_sym.numeric.hankel import Atoms, examine
+from maxent_sym.numeric.newton import Stop, exponents_at
 from maxent_sym.numeric.simplex import BallSimplex, FloatSimplex, Plane, Simplex, TooCoarse
 from maxent_sym.symbolic.equations import Formulation
 
@@ -37,6 +40,9 @@ MAX_BITS = 1 << 15
 MAX_SYMBOLIC_SIZE = 8
 _FLOAT_BITS = 53
 _MANY_POINTS = 2000
+_MANY_CONSTRAINTS = 16
+_EMPTY_DEPTH = 18
+"""How far below the greatest a point's `ln p` has sunk when Newton, in floats, gives up on a boundary."""
 
 Relations = dict[int, Combination]
 
@@ -89,52 +95,75 @@ def _undecided() -> UndecidedError:
 def _step(face: Face, bits: int, *, is_whole: bool) -> Located | Combination | Face:
     """The answer, or a smaller face in which to look for it."""
     problem, count = face.problem, len(face.problem.constraints)
-    if is_whole and bits == _FLOAT_BITS and (found := _follow(face, _squares(problem), is_whole)):
-        return found
     order = [k for k in range(count) if not problem.constraints[k].is_range]
     planes = _dependences(problem, order, bits)
     kept = [k for k in range(count) if k not in planes]
-    independent = with_constraints(problem, kept)
     relations = cache(lambda: _relations(problem, order, planes))  # Of the smaller faces, only the last needs them.
 
     def conflicts() -> list[Combination]:
         return [each for each in relations().values() if sign(each.greatest_mean(problem)) != 0]
 
-    if not (is_whole and conflicts()):
-        is_inside = is_whole and planes and bits == _FLOAT_BITS and _newton_converges(independent)
-        facet = None if is_inside else _facet(independent, bits)
-        if facet is None and not conflicts():
-            return Located(face, relations())
-        candidates = [each.among(kept, count) for each in facet or []]
-    else:
-        candidates = conflicts()
-    if found := _follow(face, candidates, is_whole):
-        return found
-    raise TooCoarse
+    def candidates() -> Iterator[Combination]:
+        if is_whole:
+            yield from conflicts()
+        yield from (each.among(kept, count) for each in _candidates(with_constraints(problem, kept), bits))
 
-
-def _follow(face: Face, candidates: list[Combination], is_whole: bool) -> Combination | Face | None:
-    """What the first candidate that the checker accepts, with either sign, leads to."""
-    for witness in (each for candidate in candidates for each in (candidate, -candidate)):
-        if is_whole and refutes(face.problem, witness):
+    for witness in (each for candidate in candidates() for each in (candidate, -candidate)):
+        if is_whole and refutes(problem, witness):
             return witness
-        if (smaller := narrow(face, witness)) and smaller.problem != face.problem:
+        if (smaller := narrow(face, witness)) and smaller.problem != problem:
             return smaller
-    return None
+    if conflicts():
+        raise TooCoarse
+    return Located(face, relations())
 
 
-def _newton_converges(problem: Problem) -> bool:
-    """With many constraints, this shows interior targets far sooner than the simplex method does."""
-    return minimise(float_grid(problem), Formulation.DUAL)[1] is not None
+def _candidates(problem: Problem, bits: int) -> Iterator[Combination]:
+    """Possible witnesses for independent constraints, cheapest first. They end only if the targets are inside."""
+    if bits == _FLOAT_BITS and has_all_powers(problem):
+        if len(problem.support) >= _MANY_POINTS:
+            yield from _squares(problem)
+    elif bits == _FLOAT_BITS and len(problem.constraints) >= _MANY_CONSTRAINTS:
+        floats = float_grid(problem)
+        descent, estimate = minimise(floats, Formulation.DUAL)
+        if estimate:
+            return
+        if descent.stop != Stop.UNBOUNDED:
+            with suppress(TooCoarse):
+                yield from _recession(problem, floats, descent.coefficients)
+    if (facet := _facet(problem, bits)) is not None:
+        yield from facet
+        raise TooCoarse
 
 
-def _squares(problem: Problem) -> list[Combination]:
-    """For power moments on many points, a witness that holds on the whole interval that they span, if there is one."""
-    if len(problem.support) < _MANY_POINTS or not has_all_powers(problem) or not problem.support.columns[0].is_machine:
-        return []
-    low, high = map(exact, problem.support.columns[0].in_order[[0, -1]])
-    found = examine(problem.with_parts(support=sympy.Interval(low, high), prior=None))
-    return [combination_of(problem, found.polynomial)] if isinstance(found, Atoms) else [found] if found else []
+def _squares(problem: Problem) -> Iterator[Combination]:
+    """For power moments, a witness that holds on the whole interval that the points span, if there is one."""
+    (points,) = problem.support.columns
+    span = sympy.Interval(points[points.floats.argmin()], points[points.floats.argmax()])
+    if isinstance(span, sympy.Interval) and (found := examine(problem.with_parts(support=span, prior=None))):
+        yield combination_of(problem, found.polynomial) if isinstance(found, Atoms) else found
+
+
+def _recession(problem: Problem, floats: FloatGrid, coefficients: Floats) -> Iterator[Combination]:
+    """The direction in which Newton ran off, made to vanish exactly on the points that it did not empty.
+
+    It exposes many facets at once, as a table with many empty margins needs.
+    """
+    exponents = exponents_at(floats.grid, coefficients)
+    occupied = np.flatnonzero(exponents > exponents.max() - _EMPTY_DEPTH)
+    if not 0 < len(occupied) < len(exponents) or not np.isfinite(coefficients).all():
+        return
+    part, order = problem.restricted_to(occupied), range(len(coefficients))
+    with precision(64):
+        multipliers = floats.basis.multipliers(FLOATS.to_balls(coefficients))
+    terms = [S.Zero] * (1 + len(order))
+    for k, relation in _relations(part, order, _dependences(part, order, _FLOAT_BITS)).items():
+        weight = -decimal_value(mpmath.nstr(to_mpf(multipliers[k]), 8))
+        terms = [
+            total + weight * each if each else total
+            for total, each in zip(terms, (relation.constant, *relation.coefficients))
+        ]
+    yield Combination(terms[0], tuple(terms[1:]))
 
 
 @contextmanager

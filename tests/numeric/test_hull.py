@@ -55,6 +55,13 @@ def test_a_table_has_as_many_redundant_margins_as_theory_says():
     assert len(solution.redundant) == 3 * 25 - (3 * 4 + 3 * 16)
 
 
+def test_many_empty_bins_go_at_once():
+    bins = {tuple(np.arange(120) // 3 == k): Fraction(k % 3, 39) for k in range(40)}
+    assert len(hull.locate(whole(Problem(range(120), bins))).face.witnesses) == 1
+    expected = [k // 3 % 3 / 117 for k in range(120)]
+    assert solve(Problem(range(120), bins)).probabilities == pytest.approx(expected, rel=1e-8, abs=0)
+
+
 def test_few_atoms_among_many_points():
     atoms = [17, 400, 1234, 2000, 2999]
     moments = [Fraction(sum(atom**k for atom in atoms), 5) for k in range(1, 13)]
