@@ -118,13 +118,8 @@ def power_moments(moments: Any, scope: Scope) -> list[tuple[Expr, Any]]:
         return []
     if isinstance(moments, str | set) or not isinstance(moments, Iterable) or getattr(moments, "ndim", 1) != 1:
         raise InputError(f"moments is {quoted(moments)}. Give a list from order 1, as in [4.5], or a mapping.")
-    if hasattr(moments, "iloc") and moments.index.dtype.kind == "i":
-        first = min(moments.index, default=0)
-        if first > 1 or list(moments.index) != list(range(first, first + len(moments))):
-            raise InputError(
-                f"moments is a Series with the index {quoted(list(moments.index))}. "
-                "Give its to_dict() if those are the orders, and otherwise its tolist()."
-            )
+    if hasattr(moments, "iloc"):
+        _check_in_order(moments)
     pairs = list(moments.items() if isinstance(moments, Mapping) else zip(range(1, MAX_ORDER + 2), moments))
     if pairs and len(scope.variables) != 1:
         raise InputError(f"Power moments need one numeric variable; use `constraints`. {scope.variables_note()}")
@@ -132,6 +127,16 @@ def power_moments(moments: Any, scope: Scope) -> list[tuple[Expr, Any]]:
         if not isinstance(order, Integral) or not 0 <= int(order) <= MAX_ORDER:
             raise InputError(f"A moment has order {quoted(order)}. Orders are whole, from 0 to {MAX_ORDER:,}.")
     return [(_power(scope.variables[0], int(order)), target) for order, target in pairs]
+
+
+def _check_in_order(series: Any) -> None:
+    """A Series is read by position, so an index that suggests other orders is refused."""
+    index = list(series.index) if series.index.dtype.kind == "i" else []
+    if index not in (list(range(len(index))), list(range(1, len(index) + 1))):
+        raise InputError(
+            f"moments is a Series with the index {quoted(index)}. "
+            "Give its to_dict() if those are the orders, and otherwise its tolist()."
+        )
 
 
 def divide_by_mass(constraints: list[Constraint]) -> tuple[Expr, tuple[Constraint, ...]]:
