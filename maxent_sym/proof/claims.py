@@ -9,6 +9,7 @@ import sympy
 from sympy import Basic, Expr, Function, Idx, Indexed, Le, default_sort_key, oo
 from sympy.core.function import AppliedUndef
 
+from maxent_sym.model.text import quoted
 from maxent_sym.proof.definitions import BINDERS, Definitions, confusion, free_symbols
 from maxent_sym.proof.kernel.algebra import Algebra
 from maxent_sym.proof.kernel.reading import Reader
@@ -48,9 +49,13 @@ def state(claim: Basic, hypotheses: Sequence[Basic], definitions: Definitions | 
     sizes = _free_at(formulas, _sizes)
     reader = Reader(definitions, sizes | _free_at(formulas, _indices))
     goal, conditions = reader.relation(claim)
-    given: list[Clause] = []
-    for hypothesis, general in zip(hypotheses, general_symbols(claim, hypotheses, definitions)):
-        given += _hypothesis(reader, hypothesis, sorted(general, key=default_sort_key), _integrated(formulas))
+    meanings = {
+        hypothesis: _hypothesis(reader, hypothesis, sorted(general, key=default_sort_key), _integrated(formulas))
+        for hypothesis, general in zip(hypotheses, general_symbols(claim, hypotheses, definitions))
+    }
+    if reader.kinks:
+        _require_no_kinks(meanings, definitions, reader.integers)
+    given = [clause for clauses in meanings.values() for clause in clauses]
     names = {n for clause in (goal, *conditions, *given) for n in free_in(clause) if isinstance(n, Name)}
     for index in sorted((n.symbol for n in names if isinstance(n.symbol, Idx)), key=default_sort_key):
         ends = [(index.lower, index), (index, index.upper)] if index.lower is not None else []
@@ -133,6 +138,28 @@ def _hypothesis(
         low, high = (reader.end(algebra, end, {}) for end in ends)
         values[name] = variable(low, high, integer).poly
     return [algebra.quantify(algebra.specialise(clause, values)) for clause in (*conditions, fact)]
+
+
+def _require_no_kinks(
+    meanings: Mapping[Basic, list[Clause]], definitions: Definitions | None, integers: Iterable[Basic]
+) -> None:
+    """The rules need `t != 0` to differentiate `t |t|`, but a hypothesis about that derivative does not say so."""
+    readers = {hypothesis: Reader(definitions, integers) for hypothesis in meanings}
+    for hypothesis, reader in readers.items():
+        reader.relation(hypothesis)
+    plain = [clause for hypothesis, reader in readers.items() if not reader.kinks for clause in meanings[hypothesis]]
+    for hypothesis, reader in readers.items():
+        if has_kinks(reader, plain):
+            raise Refusal(f"{quoted(hypothesis)}, whose derivative or limit may be at a kink")
+
+
+def has_kinks(reader: Reader, given: Sequence[Clause]) -> bool:
+    """Whether the rule for a derivative or a limit needed a sign that is not seen to hold."""
+    return not all(Algebra(facts_among([*given, *defined])).holds(need) for need, defined in reader.kinks)
+
+
+def facts_among(clauses: Iterable[Clause]) -> list[Fact]:
+    return [clause for clause in clauses if isinstance(clause, Fact)]
 
 
 def _in_range(reader: Reader, goal: Fact, indices: set[Poly]) -> Iterator[Fact]:

@@ -1,13 +1,13 @@
 """Which of a theorem's assumptions a reader must be told, and whether they can be met at all."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import replace
 
-from sympy import Idx, IndexedBase, Symbol
-from sympy.core.function import UndefinedFunction
+from sympy import Heaviside, Idx, IndexedBase, Mod, Symbol, ceiling, floor, frac, nan, sign
+from sympy.core.function import FunctionClass, UndefinedFunction
 
-from maxent_sym.proof.claims import Claim
+from maxent_sym.proof.claims import Claim, facts_among, has_kinks
 from maxent_sym.proof.kernel import powers
 from maxent_sym.proof.kernel.algebra import Algebra
 from maxent_sym.proof.kernel.factors import factorise, leading_coefficient
@@ -25,6 +25,7 @@ from maxent_sym.proof.kernel.statements import (
     terms_of,
 )
 from maxent_sym.proof.kernel.terms import (
+    FACTORIAL,
     INFINITE,
     INFINITY,
     NEGATIVE,
@@ -42,11 +43,15 @@ from maxent_sym.proof.kernel.terms import (
     all_atoms,
     constant,
     is_natural,
+    symbol,
+    variables_in,
 )
 from maxent_sym.proof.tactics.equations import using
 from maxent_sym.proof.tactics.integrals import evaluation
 from maxent_sym.proof.verdict import Lemma
 from maxent_sym.proof.writing import Writer
+
+_STEPS = (floor, ceiling, frac, Mod, Heaviside)
 
 
 def lemmas_of(theorems: Iterable[Theorem]) -> tuple[Lemma, ...]:
@@ -67,14 +72,14 @@ def discharged(clauses: Iterable[Clause], claim: Claim, standard: bool) -> list[
     position = {clause: at for at, clause in enumerate(claim.conditions)}
     ordered = sorted(clauses, key=lambda clause: (position.get(clause, len(position)), repr(clause)))
     given = using(map(assume, claim.hypotheses))
-    facts = _facts(claim.hypotheses)
+    facts = facts_among(claim.hypotheses)
     remaining = [clause for clause in ordered if not given.algebra.holds(clause)]
     for clause in remaining[::-1]:
         others = [other for other in remaining if other != clause and isinstance(other, Fact)]
         if others and not _is_convergence(clause) and Algebra([*facts, *others]).holds(clause):
             remaining.remove(clause)
     if standard:
-        known = Context(map(assume, [*facts, *_facts(remaining)]))
+        known = Context(map(assume, [*facts, *facts_among(remaining)]))
         remaining = [clause for clause in remaining if not _is_standard(known, clause)]
     about_signs = list(filter(is_about_signs, remaining))
     if any(clause not in position for clause in about_signs) or (about_signs and _is_strict_at_a_kink(claim)):
@@ -85,9 +90,7 @@ def discharged(clauses: Iterable[Clause], claim: Claim, standard: bool) -> list[
 
 def _is_strict_at_a_kink(claim: Claim) -> bool:
     """`t |t|` has a derivative at 0, where the rules do not apply, and a strict inequality fails just there."""
-    return 0 not in claim.goal.signs and not all(
-        Algebra(_facts([*claim.hypotheses, *defined])).holds(need) for need, defined in claim.reader.kinks
-    )
+    return 0 not in claim.goal.signs and has_kinks(claim.reader, claim.hypotheses)
 
 
 def _unknowns(free: Iterable[object]) -> list[Name]:
@@ -120,14 +123,14 @@ def vacuous(context: Context, claim: Claim, writer: Writer) -> str | None:
     """Why a proof would be worthless, if the hypotheses and the conditions are seen to be unsatisfiable."""
     algebra = context.algebra
     for clause in (*claim.hypotheses, *claim.conditions):
-        if not isinstance(clause, Fact):
-            if _is_convergence(clause) and any(_diverges(context, total) for total in _totals(clause)):
-                return f"It is not true that {writer.condition(clause)}."
-            continue
-        _, (poly,) = algebra.reopen(clause.over, [clause.poly], {})
-        if not algebra.sign(poly) & context.sign(poly) & clause.signs:
-            return f"The hypotheses and the definedness of both sides rule out {writer.condition(clause)}."
-        if clause in claim.conditions and _is_suspect(clause) and not Algebra(_facts(claim.hypotheses)).holds(clause):
+        if isinstance(clause, Fact):
+            _, (poly,) = algebra.reopen(clause.over, [clause.poly], {})
+            if not Algebra(()).sign(poly) & algebra.sign(poly) & context.sign(poly) & clause.signs:
+                return f"The hypotheses and the definedness of both sides rule out {writer.condition(clause)}."
+        elif _is_convergence(clause) and any(_diverges(context, total) for total in _totals(clause)):
+            return f"It is not true that {writer.condition(clause)}."
+        is_open = clause in claim.conditions and _is_suspect(clause)
+        if is_absurd(clause, writer) or (is_open and not Algebra(facts_among(claim.hypotheses)).holds(clause)):
             return f"The prover could not show that {writer.condition(clause)}."
     return None
 
@@ -173,7 +176,7 @@ def _diverges(context: Context, total: Atom) -> bool:
     """Whether a total of powers and exponentials is seen to diverge at one of its ends."""
     (v,), body = Algebra().open(total)
     try:
-        form = summand(v, body)
+        form = summand(v, Algebra(()).simplify(body))
     except Refusal:
         return False
     if form.factorial or form.binomial or form.logs < 0 or context.sign(form.base) != POSITIVE:
@@ -187,18 +190,32 @@ def _diverges(context: Context, total: Atom) -> bool:
     return not (v.is_integer or low) and context.sign(order) <= NONPOSITIVE
 
 
-def _facts(clauses: Sequence[Clause]) -> list[Fact]:
-    return [clause for clause in clauses if isinstance(clause, Fact)]
+def is_absurd(clause: Clause, writer: Writer) -> bool:
+    """Whether SymPy sees a pole, a jump or a zero that the kernel does not. Its word only ever withholds a proof."""
+    poly = terms_of(clause)[0]
+    calls = [a for a in all_atoms(poly) if a.kind is Kind.APPLY and isinstance(a.head[0].symbol, FunctionClass)]
+    calls = [call for call in calls if not _unknowns(call.head[:1]) and call.head[0] != FACTORIAL]
+    if clause[0] is Property.SMOOTH and any(call.head[0].symbol in _STEPS and any(call.head[1]) for call in calls):
+        return True
+    if not calls or poly.height or variables_in(poly.free):
+        return False
+    values = [writer.term(symbol(call.head[0], *call.args).poly) for call in calls]
+    if any(value.is_real is False or value is nan for value in values):
+        return True
+    value = writer.term(poly)
+    return isinstance(clause, Fact) and value.is_Rational and int(sign(value)) not in clause.signs
 
 
-def _is_suspect(fact: Fact) -> bool:
-    """Whether the fact is plainly true or false, or puts a singularity at a point of an integral."""
-    points = {v for v in fact.over if not v.is_integer}
-    factors = (atom.content for atom, _ in factorise(fact.poly)[1])
+def _is_suspect(clause: Clause) -> bool:
+    """Whether the clause is plainly true or false, or puts a singularity at a point of an integral."""
+    points, is_closed = {v for v in clause.over if not v.is_integer}, not _unknowns(free_in(clause))
+    if isinstance(clause, Proviso):
+        return is_closed and (clause.property is Property.POWER or bool(points and clause.property is Property.DEFINED))
+    factors = (atom.content for atom, _ in factorise(clause.poly)[1])
 
     def is_explicit(factor: Poly) -> bool:
         """Whether it varies with the point, but through no unknown function that could keep it from 0."""
         calls = [a for a in all_atoms(factor) if a.kind is Kind.APPLY and not a.free.isdisjoint(points)]
         return not factor.free.isdisjoint(points) and not _unknowns(call.head[0] for call in calls)
 
-    return not free_in(fact) or (fact.signs == NONZERO and any(map(is_explicit, factors)))
+    return is_closed or (clause.signs == NONZERO and any(map(is_explicit, factors)))

@@ -62,6 +62,14 @@ def _heads(definition: Definition) -> set[Any]:
     return families | (free_symbols(body) - set(definition.parameters))
 
 
+def approach(limit: Limit) -> int:
+    """The side on which the variable lies, from a finite point or from 0: 1, -1, or 0 for both."""
+    _, moving, point, side = limit.args
+    if point.is_infinite:
+        return 1 if point is sympy.oo else -1
+    return {"+": 1, "-": -1}.get(side.name, 1 if point == 0 and moving.is_nonnegative else 0)
+
+
 def free_symbols(formula: Basic) -> set[Basic]:
     """The free scalar symbols. SymPy also lists entries and array names, and misses the limits of an Idx."""
     if isinstance(formula, Symbol | Idx):

@@ -3,7 +3,6 @@
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import replace
-from functools import reduce
 from itertools import product
 
 import sympy
@@ -12,21 +11,20 @@ from sympy import Basic
 from maxent_sym.errors import InputError
 from maxent_sym.model.text import quoted
 from maxent_sym.proof.claims import Claim, state
-from maxent_sym.proof.conditions import discharged, lemmas_of, vacuous, with_convergent_signs
+from maxent_sym.proof.conditions import discharged, is_absurd, lemmas_of, vacuous, with_convergent_signs
 from maxent_sym.proof.definitions import Definitions
-from maxent_sym.proof.kernel.lemmas import FUNDAMENTAL, LINEARITY, STANDARD_TOTALS
+from maxent_sym.proof.kernel.lemmas import FUNDAMENTAL, RANGES, STANDARD_TOTALS
 from maxent_sym.proof.kernel.rules import Context, Theorem, assume
 from maxent_sym.proof.kernel.statements import Fact, Schema
-from maxent_sym.proof.kernel.terms import NULL, OutOfTime, Poly, Refusal, time_limit
-from maxent_sym.proof.tactics import enrichment
-from maxent_sym.proof.tactics.equations import rewriting, simple_first, using
+from maxent_sym.proof.kernel.terms import NULL, OutOfTime, Refusal, time_limit
+from maxent_sym.proof.tactics import enrichment, ranges
+from maxent_sym.proof.tactics.equations import on_the_circle, simple_first, using
 from maxent_sym.proof.tactics.moves import Hints
 from maxent_sym.proof.tactics.search import MAX_DEPTH, Search
 from maxent_sym.proof.verdict import Condition, Prose, Status, Verdict
 from maxent_sym.proof.writing import Writer
 
 _MAX_REMAINDER = 20_000  # characters of its normal form
-_MAX_NESTING = 4
 
 
 def prove(
@@ -96,6 +94,12 @@ def _proofs(context: Context, claim: Claim) -> Iterator[Theorem]:
         with suppress(Refusal):
             sums = enrichment.summed_equations(context, context.premises, goal.poly)
             contexts.append(using([*context.premises, *sums], simple_first))
+    yield from _searched(contexts, goal, hints)
+    if (joined := ranges.joined(context, goal.poly)) is not context:
+        yield from _searched([joined], goal, hints)
+
+
+def _searched(contexts: list[Context], goal: Fact, hints: Hints) -> Iterator[Theorem]:
     searches = [(Search(hints), richer) for each in contexts for richer in _enriched(each, goal, hints)]
     for depth, (search, context) in product(range(MAX_DEPTH + 1), searches):
         if plan := search.plan(context, goal, [depth]):
@@ -105,8 +109,8 @@ def _proofs(context: Context, claim: Claim) -> Iterator[Theorem]:
 
 def _enriched(context: Context, goal: Fact, hints: Hints) -> Iterator[Context]:
     """Contexts to search in. An inequality may be easier with its totals left as they are."""
-    plain = enrichment.on_the_circle(context, goal.poly)
-    evaluated = _evaluating(plain, goal.poly)
+    plain = on_the_circle(context, goal.poly)
+    evaluated = enrichment.evaluated(plain, goal.poly)
     if goal.signs == NULL:
         yield evaluated
         return
@@ -116,25 +120,14 @@ def _enriched(context: Context, goal: Fact, hints: Hints) -> Iterator[Context]:
         yield Context([*each.premises, *extra], each.rewrites)
 
 
-def _evaluating(context: Context, poly: Poly) -> Context:
-    """The context with the values of standard totals as rewrites. They may be nested."""
-    for _ in range(_MAX_NESTING):
-        values = list(enrichment.standard_values(context, context.algebra.simplify(poly)))
-        if not values:
-            break
-        context = reduce(rewriting, values, context)
-    return context
-
-
 def _verdict(theorem: Theorem, claim: Claim, writer: Writer) -> Verdict | None:
     """The verdict, unless the theorem says less than the claim or assumes more than a condition may."""
     assumed = theorem.assumptions.difference(claim.hypotheses)
     clauses = [clause for clause in assumed if not isinstance(clause, Schema)]
     if theorem.statement != claim.goal or theorem.variables or len(clauses) < len(assumed):
         return None
-    if (
-        remaining := discharged(clauses, claim, bool(theorem.lemmas & {STANDARD_TOTALS, FUNDAMENTAL, LINEARITY}))
-    ) is None:
+    remaining = discharged(clauses, claim, bool(theorem.lemmas & {STANDARD_TOTALS, FUNDAMENTAL, RANGES}))
+    if remaining is None or any(is_absurd(clause, writer) for clause in remaining):
         return None
     conditions = [Condition(Prose("{} is an integer", (symbol,))) for symbol in claim.integers]
     conditions += map(writer.condition, remaining)

@@ -16,10 +16,12 @@ from sympy import (
     Sum,
     binomial,
     cos,
+    coth,
     digamma,
     erf,
     exp,
     factorial,
+    floor,
     gamma,
     log,
     oo,
@@ -30,10 +32,13 @@ from sympy import (
     sqrt,
     symbols,
     tan,
+    tanh,
+    zeta,
 )
 
 from maxent_sym import check
 from maxent_sym.proof.prover import prove
+from tests.proof.fuzzing import trial
 
 i, k = symbols("i k", integer=True)
 n = symbols("n", integer=True, positive=True)
@@ -56,6 +61,20 @@ TRUE = {
     "cases": (Piecewise((t, t > u), (u, True)), Max(t, u)),
     "tangent": (Derivative(tan(t), t), 1 / cos(t) ** 2),
     "digamma": (Derivative(log(gamma(a)), a), digamma(a)),
+    "rotor": (Integral(cos(y) ** 2 * sin(y), (y, 0, pi)), sqrt(4) / 3),
+    "half a Gaussian": (Integral(exp(-a * y**2), (y, -oo, 0)), sqrt(pi / a) / 2),
+    "zeta": (Sum(k ** (-a - 1), (k, 1, oo)), zeta(a + 1)),
+    "declared cases": (Integral(Piecewise((1 / a, y < a), (0, True)), (y, 0, 2 * a)), 1),
+    "Langevin": (Limit(3 * (coth(t) - 1 / t) / t, t, 0), 1),
+    "saturation": (Limit(tanh(a * t), t, -oo), -1),
+    "equipartition": (Limit(a / (t * (exp(a / t) - 1)), t, oo), 1),
+    "zero point": (Limit(a * coth(a / (2 * t)), t, 0, "+"), a),
+    "adjacent": (Integral(f(y), (y, -oo, t)) + Integral(f(y), (y, t, u)), Integral(f(y), (y, -oo, u))),
+    "backwards": (Integral(f(y), (y, t, u)), -Integral(f(y), (y, u, t))),
+    "scaled": (Integral(a * f(t - a * y), (y, 0, oo)), Integral(f(y), (y, -oo, t))),
+    "convolution": (Sum(p[k] * q[n - k], (k, 0, n)), Sum(p[n - k] * q[k], (k, 0, n))),
+    "triangle": (Sum(p[i] * q[k], (k, 1, i), (i, 1, n)), Sum(p[i] * q[k], (i, k, n), (k, 1, n))),
+    "telescope": (Sum(log(k), (k, 1, n)), log(factorial(n))),
 }
 
 
@@ -66,7 +85,9 @@ def test_a_value_is_proved_and_not_its_double(name):
     assert not prove(Eq(lhs, 2 * rhs, evaluate=False), hypotheses=hypotheses, seconds=1)
 
 
-@pytest.mark.parametrize("name", ["Poisson", "Renyi", "digamma"])
+@pytest.mark.parametrize(
+    "name", ["Poisson", "Renyi", "digamma", "Langevin", "saturation", "equipartition", "zero point"]
+)
 def test_a_value_survives_the_search_and_its_double_is_refuted(name):
     lhs, rhs, *hypotheses = TRUE[name]
     assert check(lhs, rhs, hypotheses=hypotheses, seconds=60)
@@ -87,6 +108,20 @@ def test_a_value_survives_the_search_and_its_double_is_refuted(name):
         (Limit(exp(t) / t, t, 0), 1),
         (Limit((1 - cos(t)) / t**2, t, 0), 0),
         (Limit(t, t, 0), t),
+        (Limit(t * gamma(t), t, 0), 0),
+        (Limit((t + n) * gamma(t), t, -n), 0),
+        (Limit((t - pi) / sin(t), t, pi), 0),
+        (Limit((t - n * pi) / sin(t), t, n * pi), 0),
+        (Limit(cos(t) / (t - 1), t, 1), -sin(1)),
+        (Limit((cos(t) + 2 + sin(u)) / t, t, 0), 0),
+        (Limit(floor(t) - floor(2 * t), t, 0, "-"), 0),
+        (Limit(Limit((exp(t) - 1 - u) / t, t, 0), u, 0), 1),
+        (Limit(tanh(u * t), t, oo), 1),
+        (Limit(exp(-1 / t), t, 0, "+-"), 0),
+        (Limit(sin(t), t, oo), 0),
+        (Integral(f(u * y), (y, -oo, oo)), Integral(f(y), (y, -oo, oo)) / u),
+        (Sum(p[2 * k], (k, 1, n)), Sum(p[k], (k, 2, 2 * n)) / 2),
+        (Sum(1 / k, (k, 1, oo)), zeta(2)),
         (Piecewise((1, t > 0), (0, True)), Piecewise((1, t >= 0), (0, True))),
         (Piecewise((log(t), t > 1), (t, True)), Piecewise((log(t), t > 1), (Abs(t), True))),
     ],
@@ -107,6 +142,15 @@ def test_a_trap_is_not_proved(lhs, rhs):
 def test_what_convergence_needs_is_a_condition(lhs, rhs, conditions):
     verdict = check(lhs, rhs)
     assert verdict and set(map(str, verdict.conditions)) == conditions
+
+
+@pytest.mark.parametrize("slope", [Derivative(t * Abs(t), t), Limit(u / (u + t), u, 0)])
+def test_a_hypothesis_does_not_rule_out_its_own_kink(slope):
+    assert not prove(t**2 > 0, hypotheses=[Ge(slope, 0, evaluate=False)])
+
+
+def test_random_claims_agree_with_mpmath():
+    assert [trial(seed, with_search=False) for seed in range(28)].count("proved and compared") >= 8
 
 
 POWERS = {

@@ -285,7 +285,7 @@ def test_bad_input_is_named(claim, definitions, complaint):
 
 def test_an_undecided_claim_shows_what_remains():
     assert prove(same(total((x[i] + 1) ** 2), total(x[i] ** 2) + n)).remainder == 2 * total(x[i])
-    assert "does not read" in prove(Ne(sympy.Limit(f(t), t, oo), 1, evaluate=False)).hint
+    assert "quotient of smooth terms" in prove(Ne(sympy.Limit(f(t), t, oo), 1, evaluate=False)).hint
 
 
 @pytest.mark.parametrize(

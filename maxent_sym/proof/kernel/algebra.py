@@ -124,9 +124,9 @@ class Algebra:
         if isinstance(clause, Fact):
             _, (poly,) = self.reopen(clause.over, [clause.poly], {})
             return self.sign(poly) <= clause.signs or self.sign(self.simplify(poly)) <= clause.signs
-        if clause.property is Property.DEFINED:
+        if clause.property in (Property.DEFINED, Property.SMOOTH):
             call = Algebra().reopen(clause.over, clause.terms, {})[1][0].atom
-            return call is not None and call.kind is Kind.APPLY and functions.is_positive(self, call)
+            return call is not None and call.kind is Kind.APPLY and functions.is_regular(self, call)
         if clause.property is not Property.POWER:
             return False
         base, exponent = map(self.simplify, self.reopen(clause.over, clause.terms, {})[1])
@@ -314,7 +314,7 @@ class Algebra:
             case Kind.LOG if self.sign(args[0]) <= NONZERO or self.sign(args[0]) == NULL:
                 return powers.log(self, *args) if self.sign(args[0]) != NULL else ZERO
         built = Atom(atom.kind, atom.head, *(powers.divided(self, arg) for arg in args))
-        return functions.reduced(self, built) if atom.kind is Kind.APPLY and not self.blind else built.poly
+        return functions.reduced(self, built) if atom.kind is Kind.APPLY else built.poly
 
 
 def _relabelling(atom: Atom, values: Values) -> dict[Atom, Atom] | None:

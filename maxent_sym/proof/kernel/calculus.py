@@ -10,6 +10,7 @@ from maxent_sym.proof.kernel.factors import cancels, factorise
 from maxent_sym.proof.kernel.statements import Fact, Property, Proviso, definedness, gaps, is_limit
 from maxent_sym.proof.kernel.terms import (
     INFINITE,
+    INFINITY,
     NONNEGATIVE,
     NONZERO,
     NULL,
@@ -29,6 +30,8 @@ from maxent_sym.proof.kernel.terms import (
     term,
     variable,
 )
+
+_MAX_ZERO = 7  # above the order of a denominator's zero
 
 # The derivative of an atom that needs special treatment, or None for the usual rules.
 Special = Callable[[Atom], Poly | None]
@@ -70,22 +73,37 @@ def repeated(algebra: Algebra, poly: Poly, by: Atom, order: Poly) -> Poly:
 
 
 def limit(algebra: Algebra, poly: Poly, name: Name, point: Poly) -> Poly:
-    """The limit of a quotient of differentiable terms. If the denominator has a simple zero there, the limit
-    exists just when the numerator vanishes too, and is then the quotient of their slopes."""
-    there, (coefficient, factors) = {name: point}, factorise(poly)
+    """The limit of a quotient of smooth terms. By Taylor's theorem it exists just when the numerator vanishes to
+    the order of the denominator, and is then the quotient of their derivatives of that order."""
+    there, (coefficient, factors), near = {name: point}, factorise(poly), Algebra()
     poles = {atom: -e for atom, e in factors if e < 0 and not algebra.substitute(atom.content, there)}
     above, below = product({atom: e for atom, e in factors if atom not in poles}, coefficient), product(poles)
-    near = Algebra()
-    top, bottom = (derivative(near, part, symbol(name)) for part in (above, below))
-    needs = (*definedness(above), *definedness(below), *near.needs)
-    algebra.need(*(algebra.specialise(need, there) for need in needs))
-    if not poles:
-        return algebra.substitute(above, there)
-    top, bottom = (algebra.substitute(slope, there) for slope in (top, bottom))
-    if not algebra.sign(bottom) <= NONZERO:
-        raise Refusal("a limit whose denominator may have a multiple zero")
-    algebra.need(Fact(algebra.substitute(above, there), NULL))
-    return top * powers.inverse(algebra, bottom)
+    near.need(*definedness(above), *definedness(below))
+    derivative(near, above, symbol(name))  # So that it is continuous, even if there is no pole.
+    for _ in range(_MAX_ZERO):
+        top, bottom = (algebra.substitute(part, there) for part in (above, below))
+        if bottom:
+            algebra.need(*(algebra.specialise(need, there) for need in near.needs), Fact(bottom, NONZERO))
+            return top * powers.inverse(algebra, bottom)
+        algebra.need(*[Fact(top, NULL)] * bool(top))
+        above, below = (derivative(near, part, symbol(name)) for part in (above, below))
+    raise Refusal("a limit whose denominator vanishes to a high order")
+
+
+def from_infinity(algebra: Algebra, poly: Poly, name: Name) -> Poly:
+    """The term along a path that rises to infinity as `name` falls to 0: `1/s`, or `-2 ln(s)/rate`."""
+    s = variable(ZERO, INFINITY, False)
+    rates = [rate for rate in growth_rates(poly, name, 1) if Algebra(()).sign(rate) == POSITIVE][:1]
+    algebra.need(*(Fact(rate, POSITIVE) for rate in rates))
+    above, below = (powers.log(algebra, s.poly).scaled(-2), *rates) if rates else (ONE, s.poly)
+    path = above * powers.inverse(algebra, below)
+    return algebra.substitute(algebra.substitute(poly, {name: path}), {s: symbol(name).poly})
+
+
+def growth_rates(poly: Poly, name: Name, degree: int) -> list[Poly]:
+    """Each `rate` of a factor `exp(c * rate * name**degree)`, for a number `c`."""
+    exponents = (atom.args[0] for atom in all_atoms(poly) if atom.kind is Kind.EXP)
+    return [rate for each in exponents if (rate := each * product({symbol(name): -degree})).free <= poly.free - {name}]
 
 
 def _guess(algebra: Algebra, poly: Poly, by: Atom, order: Poly) -> Poly:

@@ -27,6 +27,7 @@ if TYPE_CHECKING:
     from maxent_sym.proof.kernel.algebra import Algebra
 
 TABULATED = (sympy.sin, sympy.cos, sympy.atan, sympy.erf)
+SINE, COSINE = WAVES = Name(sympy.sin), Name(sympy.cos)  # They lie between -1 and 1.
 _MAX_STEPS = 32  # of a recurrence
 
 
@@ -35,9 +36,9 @@ def slope(algebra: Algebra, call: Atom) -> Poly | None:
     inner = call.args[0]
     match call.head[0].symbol:
         case sympy.sin:
-            return symbol(Name(sympy.cos), inner).poly
+            return symbol(COSINE, inner).poly
         case sympy.cos:
-            return -symbol(Name(sympy.sin), inner).poly
+            return -symbol(SINE, inner).poly
         case sympy.atan:
             return powers.inverse(algebra, ONE + inner**2)
         case sympy.erf:
@@ -46,24 +47,23 @@ def slope(algebra: Algebra, call: Atom) -> Poly | None:
     return None
 
 
-def is_positive(algebra: Algebra, call: Atom) -> bool:
-    """Whether the call is seen to be defined and positive."""
-    name, orders = call.head
-    if name == BINOMIAL and not any(orders):
+def is_regular(algebra: Algebra, call: Atom) -> bool:
+    """Whether the function is seen to be smooth and positive at the call's arguments."""
+    if call.head[0] == BINOMIAL:
         top, bottom = call.args
         return algebra.sign(bottom) | algebra.sign(top - bottom) <= NONNEGATIVE
-    return name == GAMMA and not any(orders) and algebra.sign(call.args[0]) == POSITIVE
+    return call.head[0] == GAMMA and algebra.sign(call.args[0]) == POSITIVE
 
 
 def reduced(algebra: Algebra, call: Atom) -> Poly:
     """The call after `gamma(t + 1) = t gamma(t)` for `t > 0`, and the like for factorials, or its value at 0."""
     name, orders = call.head
-    if name == BINOMIAL and not any(orders) and not call.args[1] and is_positive(algebra, call):
-        return ONE
     if name.symbol in TABULATED and not call.args[0]:
-        return ONE if name.symbol is sympy.cos else call.args[0]
-    if name not in (GAMMA, FACTORIAL) or any(orders):
+        return ONE if name == COSINE else call.args[0]
+    if name not in (GAMMA, FACTORIAL, BINOMIAL) or any(orders) or algebra.blind:
         return call.poly
+    if name == BINOMIAL:
+        return ONE if not call.args[1] and is_regular(algebra, call) else call.poly
     (t,) = call.args
     if name == GAMMA and t.is_integer and algebra.sign(t) == POSITIVE:
         return reduced(algebra, symbol(FACTORIAL, t - ONE))

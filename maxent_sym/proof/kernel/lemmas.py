@@ -6,9 +6,9 @@ import sympy
 from sympy.abc import t
 
 from maxent_sym.proof.kernel import powers, standard
-from maxent_sym.proof.kernel.algebra import Algebra, Family
+from maxent_sym.proof.kernel.algebra import Algebra, Family, Values
 from maxent_sym.proof.kernel.calculus import derivative
-from maxent_sym.proof.kernel.functions import TABULATED
+from maxent_sym.proof.kernel.functions import TABULATED, WAVES
 from maxent_sym.proof.kernel.reading import Reader
 from maxent_sym.proof.kernel.rules import Context, Theorem, _derived, assume, require
 from maxent_sym.proof.kernel.statements import (
@@ -24,6 +24,7 @@ from maxent_sym.proof.kernel.statements import (
 )
 from maxent_sym.proof.kernel.terms import (
     ANY,
+    INFINITE,
     INFINITY,
     NONNEGATIVE,
     NONZERO,
@@ -36,12 +37,13 @@ from maxent_sym.proof.kernel.terms import (
     Kind,
     Name,
     Poly,
-    add,
     all_atoms,
+    constant,
     like,
     product,
     symbol,
     variable,
+    variables_in,
 )
 from maxent_sym.proof.verdict import Lemma, Prose
 
@@ -101,19 +103,11 @@ PYTHAGORAS = Lemma(
     "Pythagorean identity",
     Prose("For every real {}, {}.", (t, sympy.Eq(sympy.sin(t) ** 2 + sympy.cos(t) ** 2, 1, evaluate=False))),
 )
-LEMMAS = (
-    LOG_BOUND,
-    LINEARITY,
-    LEIBNIZ,
-    CHAIN_RULE,
-    VANISHING,
-    FERMAT,
-    COERCIVE,
-    IMPLICIT,
-    STANDARD_TOTALS,
-    FUNDAMENTAL,
-    PYTHAGORAS,
+RANGES = Lemma(
+    "Change of range",
+    Prose("A sum or an integral may be split at a point, or its variable changed linearly, and differences telescope."),
 )
+LEMMAS = tuple(each for each in globals().values() if isinstance(each, Lemma))
 
 # These are built into the normal form and the derivative. Each use leaves a proviso.
 BUILT_IN = {
@@ -192,10 +186,7 @@ def coercive(
     require(all(free_in(a).isdisjoint(varying) for a in assumptions), "an assumption about what varies")
     require(outer.free.isdisjoint({point, level}) and form.body.free.isdisjoint({level, forms}), "a hidden name")
     (index,) = lower.fact.over
-    require(
-        upper.fact.over == (index,) and is_finite(index),
-        "not finitely many forms",
-    )
+    require(upper.fact.over == (index,) and is_finite(index), "not finitely many forms")
     value = context.algebra.simplify(blind.substitute(form.body, {form.parameters[0]: index.poly}))
     for bound, side in ((lower, 1), (upper, -1)):
         end = context.algebra.simplify(bound.fact.poly - value.scaled(side))
@@ -214,13 +205,7 @@ def coercive(
 
 
 def implicit_function(
-    context: Context,
-    function: Poly,
-    point: Name,
-    index: Atom,
-    stationary: Theorem,
-    definite: Theorem,
-    branch: Atom,
+    context: Context, function: Poly, point: Name, index: Atom, stationary: Theorem, definite: Theorem, branch: Atom
 ) -> tuple[Theorem, Theorem]:
     """A function `branch(index, parameter)` that is smooth, and equals `point[index]` at the present parameter.
 
@@ -235,10 +220,7 @@ def implicit_function(
     hessian = derivative(blind, gradient, symbol(point, other.poly))
     along, across = (symbol(direction, v.poly).poly for v in (index, other))
     flat = assume(Fact(blind.total([index, other], along * hessian * across), NULL))
-    require(
-        direction not in function.free.union(*map(free_in, definite.assumptions)),
-        "a direction that is not free",
-    )
+    require(direction not in function.free.union(*map(free_in, definite.assumptions)), "a direction that is not free")
     inner = Context([*context.premises, flat])
     zero = inner.instance(inner.apply(definite, {}), index.poly)
     require(zero.poly == along and zero.fact.signs == NULL, "a Hessian that may be singular")
@@ -282,14 +264,41 @@ def fundamental(context: Context, total: Atom, primitive: Poly, x: Name) -> Theo
     return context._conclude(Fact(total.poly - last + first, NULL), lemma=FUNDAMENTAL)
 
 
-def split(context: Context, total: Atom, point: Poly) -> Theorem:
-    """An integral is the sum of those on each side of a point in its range."""
-    require(total.kind is Kind.TOTAL and len(total.head) == 1, "not a single total")
-    (v,), body = context.algebra.open(total)
-    require(not v.is_integer and context.algebra.within(v, point), "a point outside the integral")
-    halves = variable(v.args[0], point, False), variable(point, v.args[1], False)
-    parts = (context.summed(half, context.algebra.substitute(body, {v: half.poly})) for half in halves)
-    return context._conclude(Fact(total.poly - add(parts), NULL), (), [point], lemma=LINEARITY)
+def split(context: Context, v: Atom, body: Poly, point: Poly) -> Theorem:
+    """The total over `v` is that up to a point and that after it."""
+    require(point.is_integer >= v.is_integer and point.free.isdisjoint(INFINITY.free), "not a point")
+    spans = v.args, (v.args[0], point), (point + ONE if v.is_integer else point, v.args[1])
+    variables = (variable(low, high, v.is_integer) for low, high in spans)
+    whole, first, second = (context.summed(u, _value(context, body, {v: u.poly})) for u in variables)
+    return context._conclude(Fact(whole - first - second, NULL), (), [point], lemma=RANGES)
+
+
+def change(context: Context, v: Atom, body: Poly, slope: Poly, shift: Poly) -> Theorem:
+    """The total over `v` is one over `u`, where `u = slope * v + shift`."""
+    (side, *others), scale = context.sign(slope) or ANY, powers.inverse(context.algebra, slope)
+    require(side and not others and (slope.free | shift.free).isdisjoint(INFINITY.free), "a slope of unknown sign")
+    require(not v.is_integer or (slope in (ONE, -ONE) and shift.is_integer), "a change that skips integers")
+    low, high = [end.scaled(side) if end in INFINITE else slope * end + shift for end in v.args][::side]
+    w, u = like(v), variable(low, high, v.is_integer)
+    old = context.summed(w, _value(context, body, {v: w.poly}))
+    new = context.summed(u, _value(context, body, {v: (u.poly - shift) * scale})) * scale.scaled(side)
+    return context._conclude(Fact(old - new, NULL), (), [scale, shift], lemma=RANGES)
+
+
+def telescope(context: Context, poly: Poly, n: Name, start: int) -> Theorem:
+    """A term is its value at `n = start`, plus the sum of its increments from there."""
+    require(n.integer, "a size that is not an integer")
+    k = variable(constant(int(start)), (end := symbol(n).poly) - ONE, True)
+    first, before, after, last = (_value(context, poly, {n: each}) for each in (k.args[0], k.poly, k.poly + ONE, end))
+    increments = context.summed(k, context.algebra.simplify(after - before))
+    return context._conclude(Fact(last - first - increments, NULL), lemma=RANGES)
+
+
+def _value(context: Context, poly: Poly, values: Values) -> Poly:
+    """The term at values where nothing yet says that it is defined."""
+    clauses = (Algebra().quantify(each, variables_in(free_in(each) - poly.free)) for each in definedness(poly))
+    context.algebra.need(*(context.algebra.specialise(clause, values) for clause in clauses))
+    return context.algebra.substitute(poly, values)
 
 
 def special_value(call: Atom) -> Theorem:
@@ -304,7 +313,7 @@ def special_value(call: Atom) -> Theorem:
 
 
 def pythagoras(angle: Poly) -> Theorem:
-    sine, cosine = (symbol(Name(function), angle).poly for function in (sympy.sin, sympy.cos))
+    sine, cosine = (symbol(wave, angle).poly for wave in WAVES)
     return Context()._conclude(Fact(sine**2 + cosine**2 - ONE, NULL), (), [angle], lemma=PYTHAGORAS)
 
 

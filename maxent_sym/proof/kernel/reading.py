@@ -1,6 +1,6 @@
 """SymPy expressions as normal forms, with the conditions that define them, collected before anything cancels."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from functools import reduce
 from typing import Any, NamedTuple
 
@@ -14,6 +14,7 @@ from maxent_sym.model.text import quoted
 from maxent_sym.proof.definitions import (
     BINDERS,
     Definitions,
+    approach,
     by_head,
     head_and_arguments,
     hidden_variable,
@@ -21,7 +22,16 @@ from maxent_sym.proof.definitions import (
 )
 from maxent_sym.proof.kernel import calculus, powers, sums
 from maxent_sym.proof.kernel.algebra import Algebra
-from maxent_sym.proof.kernel.statements import Clause, Fact, Property, Proviso, definedness, free_in, size
+from maxent_sym.proof.kernel.statements import (
+    Clause,
+    Fact,
+    Property,
+    Proviso,
+    definedness,
+    free_in,
+    is_about_signs,
+    size,
+)
 from maxent_sym.proof.kernel.terms import (
     ANY,
     FACTORIAL,
@@ -43,6 +53,7 @@ from maxent_sym.proof.kernel.terms import (
     add,
     constant,
     multiply,
+    product,
     symbol,
     variable,
     variables_in,
@@ -83,8 +94,8 @@ class Reader:
     """Every symbol is real, and those in `integers` are integers whatever they are declared to be.
 
     With `zero_log`, the product of `t` and `ln(t u)` is 0 at `t = 0`. `summands` logs what was summed,
-    `varied` what was differentiated by, and `kinks` each term that a rule of differentiation needed to be other
-    than 0, with the conditions that define what it differentiated.
+    `varied` what was differentiated by, and `kinks` each sign that the rule for a derivative or a limit
+    needed, with the conditions that define what it was applied to.
     """
 
     def __init__(
@@ -93,7 +104,7 @@ class Reader:
         self.definitions, self.integers, self.zero_log = by_head(definitions), frozenset(integers), zero_log
         self.summands: list[tuple[Atom, Poly, Basic]] = []
         self.varied: list[Poly] = []
-        self.kinks: list[tuple[Fact, tuple[Clause, ...]]] = []
+        self.kinks: list[tuple[Clause, tuple[Clause, ...]]] = []
         self._read: dict[Any, Reading] = {}
 
     def read(self, expression: Expr, scope: Scope | None = None) -> Reading:
@@ -127,7 +138,7 @@ class Reader:
 
     def _term(self, algebra: Algebra, expression: Expr, scope: Scope) -> Poly:
         def part(inner: Expr) -> Poly:
-            if isinstance(inner, (*BINDERS, sympy.Derivative)):  # Costly, and often repeated.
+            if isinstance(inner, (*BINDERS, sympy.Derivative, sympy.Limit)):  # Costly, and often repeated.
                 return _at(algebra, self.read(inner, scope), {})
             return self._term(algebra, inner, scope)
 
@@ -209,29 +220,39 @@ class Reader:
         return value
 
     def _limit(self, algebra: Algebra, expression: Expr, scope: Scope) -> Poly:
-        body, moving, point, _ = expression.args
-        name, point = self.name(moving), self._term(algebra, point, scope)
+        body, moving, end, _ = expression.args
+        name, point, side = self.name(moving), self.end(algebra, end, scope), approach(expression)
         if name in point.free:
             raise Refusal("a limit whose point depends on its variable")
-        near = self.read(body, {other: v for other, v in scope.items() if other != moving})
-        for condition in near.conditions:  # A denominator may vanish at the point itself.
-            there = algebra.specialise(condition, {name: point})
-            if name in free_in(condition) and there[:2] == (ZERO, NONZERO):
-                continue
-            if not (free_in(there) or algebra.holds(there)):
-                raise Refusal("a limit at the edge of its term's domain")
-            algebra.need(there)
-        return calculus.limit(algebra, near.poly, name, point)
+        poly, conditions = self.read(body, {other: v for other, v in scope.items() if other != moving})
+        fixed = tuple(condition for condition in conditions if name not in free_in(condition))
+        algebra.need(*fixed)
+        is_far = point in INFINITE or bool(side and not point and calculus.growth_rates(poly, name, -1))
+        nearby = {name: variable(ZERO, INFINITY, False).poly.scaled(side) if is_far else point}
+        for condition in (condition for condition in conditions if condition not in fixed):
+            if condition[1] == NULL:
+                raise Refusal("a limit of a limit that exists only where an equation holds")
+            there = algebra.specialise(condition, nearby)
+            if there[1] != NONZERO or (there[0] and not is_far):  # A denominator may vanish at the point itself.
+                algebra.need(there)
+        if is_far:
+            poly = algebra.substitute(poly, {name: product({symbol(name): 1 if point else -1}, side)})
+            poly, point = calculus.from_infinity(algebra, poly, name), ZERO
+        try:
+            value = calculus.limit(algebra, poly, name, point)
+        except Refusal:
+            raise Refusal(f"{quoted(expression)}, which is not seen to be a quotient of smooth terms") from None
+        self.kinks += ((need, fixed) for need in algebra.needs if is_about_signs(need) and need[1] != NULL)
+        return value
 
     def _cases(self, algebra: Algebra, expression: Expr, scope: Scope) -> Poly:
-        """Each value times the indicator of its case. A value may need nothing that its own test does not give."""
+        """Each value times the indicator of its case. A value may rely on its own test, if its term need not."""
         result = ZERO
         for value, test in reversed(expression.args):
-            branch = self.read(value, scope)
+            poly, conditions = self.read(value, scope)
             given = {self.relation(part, scope)[0] for part in sympy.And.make_args(test) if part.is_Relational}
-            if not all(map(algebra.holds, {*branch.conditions}.difference(given).union(definedness(branch.poly)))):
-                raise Refusal(f"{quoted(value)}, a case that may not be defined everywhere")
-            result += self._indicator(algebra, test, scope) * (branch.poly - result)
+            _declared(algebra, [*(c for c in conditions if c not in given), *definedness(poly)], value)
+            result += self._indicator(algebra, test, scope) * (poly - result)
         return result
 
     def _indicator(self, algebra: Algebra, test: Basic, scope: Scope) -> Poly:
@@ -240,8 +261,7 @@ class Reader:
         if isinstance(test, sympy.Or):
             return ONE - multiply(ONE - self._indicator(algebra, part, scope) for part in test.args)
         (poly, signs, _), conditions = self.relation(test, scope)
-        if not all(map(algebra.holds, conditions)):
-            raise Refusal(f"{quoted(test)}, a test that may not be defined everywhere")
+        _declared(algebra, conditions, test)
         s = powers.sign(algebra, poly)
         return add((s * s + s.scaled(side)).scaled(mpq(1, 2)) if side else ONE - s * s for side in signs)
 
@@ -305,6 +325,12 @@ def _at(algebra: Algebra, reading: Reading, values: Mapping[Name, Poly]) -> Poly
         else:
             algebra.specialise(condition, values)  # Forming the integral anew notes that it must converge.
     return algebra.substitute(reading.poly, values)
+
+
+def _declared(algebra: Algebra, conditions: Sequence[Clause], case: Basic) -> None:
+    if not all(map(Algebra(()).holds, conditions)):
+        raise Refusal(f"{quoted(case)}, in a case that may not be defined everywhere")
+    algebra.need(*conditions)  # A declaration says nothing of a value that is put in later.
 
 
 def _power(algebra: Algebra, base: Poly, exponent: Poly) -> Poly:

@@ -126,10 +126,7 @@ class Context:
 
     def __init__(self, premises: Iterable[Theorem] = (), rewrites: Iterable[tuple[Theorem, Monomial]] = ()) -> None:
         self.premises, self.rewrites = tuple(premises), tuple(rewrites)
-        require(
-            all(t.fact.signs == NULL and head in t.fact.poly.terms for t, head in self.rewrites),
-            "a bad rewrite",
-        )
+        require(all(t.fact.signs == NULL and head in t.fact.poly.terms for t, head in self.rewrites), "a bad rewrite")
         self._parents = [*self.premises, *(theorem for theorem, _ in self.rewrites)]
         self._given = {theorem.statement for theorem in self._parents}
         self._given |= {Algebra().quantify(each) for each in self._given if isinstance(each, Proviso)}

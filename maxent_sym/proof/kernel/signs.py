@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from functools import reduce
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from flint import arb, fmpq
 
@@ -14,6 +14,7 @@ from maxent_sym.proof.kernel.factors import cancels, factorise
 from maxent_sym.proof.kernel.statements import gaps, size
 from maxent_sym.proof.kernel.terms import (
     ANY,
+    GAMMA,
     NEGATIVE,
     NONNEGATIVE,
     NONZERO,
@@ -24,6 +25,7 @@ from maxent_sym.proof.kernel.terms import (
     Atom,
     Kind,
     Monomial,
+    Name,
     Poly,
     Rational,
     Signs,
@@ -35,7 +37,8 @@ if TYPE_CHECKING:
 
 _MAX_TERMS_FOR_FACTS = 60
 _BITS = 512
-_ON_BALLS = {Kind.EXP: arb.exp, Kind.LOG: lambda ball: abs(ball).log(), Kind.GROUP: arb}
+_ON_BALLS: dict[Any, Any] = {Kind.EXP: arb.exp, Kind.LOG: lambda ball: abs(ball).log(), Kind.GROUP: arb}
+_ON_BALLS |= {name: getattr(arb, name.symbol.__name__) for name in (GAMMA, *map(Name, functions.TABULATED))}
 
 
 def of_number(value: Rational) -> Signs:
@@ -75,7 +78,7 @@ def bounds(algebra: Algebra, poly: Poly) -> Iterator[Signs]:
     yield _termwise(algebra, poly) if atom is None else _of_atom(algebra, atom)
     if len(poly.terms) <= _MAX_TERMS_FOR_FACTS:
         yield from _by_facts(algebra, poly, depth=1 if len(poly.terms) <= 4 else 0)
-    if poly.free <= {PI}:
+    if poly.free <= {PI, *_ON_BALLS}:
         with precision(_BITS):
             ball = _enclosure(poly)
         yield ANY if ball is None else POSITIVE if ball > 0 else NEGATIVE if ball < 0 else ANY
@@ -102,8 +105,8 @@ def _of_atom(algebra: Algebra, atom: Atom) -> Signs:
     match atom.kind:
         case Kind.APPLY:
             name, orders = atom.head
-            declared = ANY if algebra.blind or any(orders) else name.signs
-            return POSITIVE if functions.is_positive(algebra, atom) else declared
+            declared = ANY if algebra.blind else name.signs
+            return ANY if any(orders) else POSITIVE if functions.is_regular(algebra, atom) else declared
         case Kind.VARIABLE if size(atom) is not None:  # It is a weighted mean of its ends.
             low, high = map(algebra.sign, atom.args)
             return plus(low, high) | (low | high if atom.is_integer else frozenset())
@@ -151,6 +154,8 @@ def _known(algebra: Algebra, monomial: Monomial) -> Iterator[tuple[Poly, Signs]]
             yield from ((gap, inside) for gap in gaps(atom.args, atom.poly))
     elif atom is not None and atom.is_integer and algebra.sign(atom.poly) == POSITIVE:
         yield atom.poly - ONE, NONNEGATIVE
+    elif atom is not None and atom.kind is Kind.APPLY and atom.head[0] in functions.WAVES:
+        yield from ((ONE + atom.poly.scaled(side), NONNEGATIVE) for side in (1, -1))
 
 
 def _enclosure(poly: Poly) -> arb | None:
@@ -159,10 +164,11 @@ def _enclosure(poly: Poly) -> arb | None:
     for monomial, coefficient in poly.terms.items():
         value = arb(fmpq(*map(int, coefficient.as_integer_ratio())))
         for atom, exponent in monomial:
-            if atom.kind is Kind.APPLY and not atom.args:
+            head = atom.head[0] if atom.kind is Kind.APPLY and not any(atom.head[1]) else atom.kind
+            if head == PI:
                 factor = arb.pi()
-            elif atom.kind in _ON_BALLS and (inner := _enclosure(atom.args[0])) is not None:
-                factor = _ON_BALLS[atom.kind](inner)
+            elif head in _ON_BALLS and (inner := _enclosure(atom.args[0])) is not None:
+                factor = _ON_BALLS[head](inner)
             else:
                 return None
             value *= factor ** arb(fmpq(*map(int, exponent.as_integer_ratio())))

@@ -15,7 +15,6 @@ from maxent_sym.proof.kernel.statements import size
 from maxent_sym.proof.kernel.terms import (
     BINOMIAL,
     FACTORIAL,
-    GAMMA,
     INFINITE,
     INFINITY,
     NEGATIVE,
@@ -57,11 +56,14 @@ class Summand(NamedTuple):
 def value(context: Context, v: Atom, body: Poly) -> Poly:
     """The total of a monomial over `v`."""
     form = summand(v, body)
+    order = form.s + constant(form.degree + 1)
+    if v.is_integer and v.args == (ONE, INFINITY) and form[2:] == (ONE, ZERO, ZERO, 0, 0, 0):
+        require(context.sign(order) == NEGATIVE and abs(order.offset) <= _MAX_DEGREE, _UNKNOWN)
+        return _special(sympy.zeta, ONE - order)
     if v.is_integer:
         require(form.degree in range(_MAX_DEGREE) and not (form.a or form.s or form.logs), _UNKNOWN)
         return _series(context, v, form)
     require(form.base == ONE and not (form.factorial or form.binomial), _UNKNOWN)
-    order = form.s + constant(form.degree + 1)
     if form.logs:
         return _of_logarithms(context, v, form, order)
     if not (form.a or form.b):
@@ -148,11 +150,13 @@ def _gamma(context: Context, order: Poly, rate: Poly, degree: int) -> Poly:
     """The integral of `v**(order - 1) * exp(-rate * v**degree)` over the positive reals."""
     require(context.sign(order) == context.sign(rate) == POSITIVE and abs(order.offset) <= _MAX_DEGREE, _UNKNOWN)
     order = order.scaled(mpq(1, degree))
-    if (number := order.number) is None:
-        gamma = symbol(GAMMA, order).poly
-    else:
-        gamma = Reader().read(sympy.gamma(sympy.Rational(*map(int, number.as_integer_ratio())))).poly
-    return (gamma * powers.power(context.algebra, rate, -order)).scaled(mpq(1, degree))
+    return (_special(sympy.gamma, order) * powers.power(context.algebra, rate, -order)).scaled(mpq(1, degree))
+
+
+def _special(function: type, argument: Poly) -> Poly:
+    if (number := argument.number) is None:
+        return symbol(Name(function), argument).poly
+    return Reader().read(function(sympy.Rational(*map(int, number.as_integer_ratio())))).poly
 
 
 def _of_exponential(context: Context, v: Atom, form: Summand) -> Poly:

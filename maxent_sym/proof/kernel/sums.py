@@ -44,7 +44,7 @@ _MAX_VARIABLES = 6
 
 def total(algebra: Algebra, bound: Atom, body: Poly) -> Poly:
     length = size(bound)
-    if bound.is_integer and length is not None and (count := length.number) is not None:
+    if length is not None and (bound.is_integer or not length) and (count := length.number) is not None:
         if count < 0:
             raise Refusal("a sum whose limits are reversed")
         if count <= _MAX_WRITTEN_OUT:

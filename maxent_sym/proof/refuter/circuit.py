@@ -22,6 +22,7 @@ class Node:
     guard     (value, other) is the value, wherever the other is defined too
     integral  (body, low, high) over the variable `data`; a limit may be `infinity`, whose `data` is its sign
     series    (body, low): the sum as the variable `data` counts up from low
+    limit     (value, body) is the value if it is defined, or else the limit of the body as `data` grows
     near      its argument, of which a whole neighbourhood must be safe
     undefined has no value
     """
@@ -35,7 +36,7 @@ class Node:
         for arg in args:
             if not arg.variables <= self.variables:
                 self.variables |= arg.variables
-        if operation in ("integral", "series"):
+        if operation in ("integral", "series", "limit"):
             self.variables -= {data}
 
 
@@ -127,6 +128,8 @@ def derivative(node: Node, variable: Node) -> Node:
 
 
 def _derivative(node: Node, variable: Node) -> Node:
+    if node.operation == "limit":
+        return UNDEFINED
     args = node.args
     slopes = [] if node.operation in ("integral", "series") else [derivative(arg, variable) for arg in args]
     match node.operation:

@@ -11,17 +11,19 @@ from sympy import Basic, Dummy, Expr, Idx, Lambda, Symbol, cos, exp, gamma, log,
 from sympy.core.function import AppliedUndef
 
 from maxent_sym.model.numbers import rational
+from maxent_sym.proof.definitions import approach, substitute
 from maxent_sym.proof.refuter import circuit
 from maxent_sym.proof.refuter.balls import Undefined
 from maxent_sym.proof.refuter.circuit import MINUS_ONE, ONE, UNDEFINED, ZERO, Node, Unsupported
 from maxent_sym.proof.refuter.point import Point
 
 MAX_NODES = 60_000
+_MAX_ZERO = 3  # the order of a denominator's zero, in a limit
 SIGNS = {"==": (0,), "!=": (-1, 1), "<": (-1,), "<=": (-1, 0), ">": (1,), ">=": (0, 1)}
 
 Scope = Mapping[Basic, Node]
 
-_CALLS = {exp, log, sin, cos, gamma, sympy.atan, sympy.erf, sympy.floor}
+_CALLS = {exp, log, sin, cos, gamma, sympy.atan, sympy.erf, sympy.zeta, sympy.floor}
 _REWRITES: dict[Any, Any] = {
     sympy.cosh: lambda a: (exp(a) + exp(-a)) / 2,
     sympy.sinh: lambda a: (exp(a) - exp(-a)) / 2,
@@ -201,17 +203,19 @@ class Builder:
         return Node(operation, self._bind(formula, inner, {**scope, name: variable}), *ends, data=variable)
 
     def _limit(self, formula: sympy.Limit, scope: Scope) -> Node:
-        """The limit of a quotient of differentiable terms, by l'Hopital's rule where both are exactly 0."""
-        (body, name, point, _), x = formula.args, Node("variable")
-        if name.is_integer or point.is_infinite:
-            raise Unsupported("a limit at infinity, or in integers")
-        there = {x: self.build(point, scope)}
-        parts = [self.build(part, {**scope, name: x}) for part in sympy.fraction(body)]
-        above, below = (circuit.substitute(part, there) for part in parts)
-        top, bottom = (circuit.substitute(circuit.derivative(part, x), there) for part in parts)
-        plain = Node("guard", circuit.multiply(above, circuit.inverse(below)), circuit.add(top, bottom))
-        slopes = circuit.branch(above, UNDEFINED, circuit.multiply(top, circuit.inverse(bottom)), UNDEFINED)
-        return circuit.branch(below, plain, slopes, plain)
+        """The limit of a quotient of smooth terms, or else of the term as `u` grows and carries it to the point."""
+        (body, name, point, _), side, x, u = formula.args, approach(formula), Node("variable"), Node("variable")
+        if point.is_infinite:
+            far = side / (small := Dummy(positive=True))
+            body, name, point, side = substitute(body, {name: far}), small, sympy.S.Zero, 1
+            body = body.replace(lambda part: part.is_Pow and part.base == far, lambda part: far**part.exp)
+        if name.is_integer:
+            raise Unsupported("a limit in integers")
+        quotient = body.replace(sympy.coth, lambda a: sympy.cosh(a) / sympy.sinh(a)).as_numer_denom()
+        (above, below), end = (self.build(part, {**scope, name: x}) for part in quotient), self.build(point, scope)
+        path = circuit.add(end, circuit.multiply(circuit.number(side), circuit.inverse(u)))
+        along = self.build(body, {**scope, name: path}) if side else UNDEFINED
+        return Node("limit", _hopital(above, below, x, end, _MAX_ZERO), along, data=u)
 
     def _differentiate(self, formula: sympy.Derivative, scope: Scope) -> Node:
         # A symbol that stands for a value here is set free while it varies.
@@ -235,6 +239,18 @@ class _Counter(Node):
 
     def __init__(self, value: int) -> None:
         super().__init__("number", data=fmpq(value))
+
+
+def _hopital(above: Node, below: Node, x: Node, point: Node, times: int) -> Node:
+    """The quotient at the point, or where both parts are exactly 0, the limit of the quotient of their slopes."""
+    try:
+        slopes = circuit.derivative(above, x), circuit.derivative(below, x)
+    except Unsupported:
+        return UNDEFINED
+    top, bottom, *smooth = (circuit.substitute(part, {x: point}) for part in (above, below, *slopes))
+    plain = Node("guard", circuit.multiply(top, circuit.inverse(bottom)), circuit.add(*smooth))
+    further = _hopital(*slopes, x, point, times - 1) if times else UNDEFINED
+    return circuit.branch(bottom, plain, circuit.branch(top, UNDEFINED, further, UNDEFINED), plain)
 
 
 def _key(node: Node | None) -> Any:

@@ -2,15 +2,15 @@
 
 import time
 from collections.abc import Mapping
+from contextlib import suppress
 from functools import reduce
 from operator import add, mul
 
 from flint import acb, arb, ctx, fmpq
 
-from maxent_sym.proof.refuter import balls, circuit
+from maxent_sym.proof.refuter import balls, circuit, tails
 from maxent_sym.proof.refuter.balls import Number, Undefined
 from maxent_sym.proof.refuter.circuit import MINUS_ONE, ZERO, Node
-from maxent_sym.proof.refuter.tails import tail
 
 _MAX_TERMS = 2048
 
@@ -53,6 +53,8 @@ class Point:
                 return self.integral(node)
             case "series":
                 return self.series(node)
+            case "limit":
+                return self.limit(node)
             case "pi":
                 return arb.pi()
         raise Undefined
@@ -108,6 +110,17 @@ class Point:
         terms = range(first, int(start.unique_fmpz()) + 1)
         return sum(_Beneath(self, u, fmpq(count), analytic=False)(body) for count in terms) + rest
 
+    def limit(self, node: Node) -> Number:
+        (value, body), u = node.args, node.data
+        if any(isinstance(self(variable), acb) for variable in node.variables):
+            raise Undefined
+        with suppress(Undefined):
+            return self(value)
+        ball = tails.limit(body, u, arb(2) ** ctx.prec, self)
+        if not ball.rad() < _tolerance():  # The body may go on oscillating.
+            raise Undefined
+        return ball
+
     def cut(self, body: Node, u: Node, starts: list[arb]) -> tuple[arb, arb]:
         """The first start whose tail is negligible, or else the last that has a bound, with the bound."""
         if any(isinstance(self(variable), acb) for variable in body.variables - {u}):
@@ -118,7 +131,7 @@ class Point:
         )
         for start in starts:
             try:
-                found = start, tail(body, u, start, nearby)
+                found = start, tails.tail(body, u, start, nearby)
             except Undefined:
                 continue
             if abs(found[1]) < _tolerance():

@@ -33,6 +33,12 @@ def tail(body: Node, u: Node, start: arb, constant: Callable[[Node], Number]) ->
     return bounds.span(growth._replace(a=growth.a + 2)) * _up_to(1 / start)
 
 
+def limit(body: Node, u: Node, start: arb, constant: Callable[[Node], Number]) -> arb:
+    """A ball that holds every value of `body` from `start` up, and so its limit."""
+    bounds = _Bounds(u, start, constant)
+    return bounds.span(bounds.of(body))
+
+
 def _up_to(bound: arb) -> arb:
     return balls.finite(bound).union(0)
 

@@ -2,38 +2,46 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-
-from sympy import cos, sin
+from functools import reduce
 
 from maxent_sym.proof.kernel.functions import TABULATED
-from maxent_sym.proof.kernel.lemmas import pythagoras, special_value
+from maxent_sym.proof.kernel.lemmas import special_value
 from maxent_sym.proof.kernel.rules import Context, Theorem, for_all
 from maxent_sym.proof.kernel.statements import Fact, is_limit
 from maxent_sym.proof.kernel.sums import subsets
 from maxent_sym.proof.kernel.terms import (
     ANY,
-    INFINITY,
     NONNEGATIVE,
     NONZERO,
     NULL,
     Atom,
     Kind,
-    Name,
     Poly,
     Refusal,
     all_atoms,
-    symbol,
-    variable,
     variables_in,
 )
+from maxent_sym.proof.tactics.equations import rewriting
 from maxent_sym.proof.tactics.integrals import evaluation
 from maxent_sym.proof.tactics.moves import Hints
 from maxent_sym.proof.tactics.summands import normalised, probes
 
+_MAX_NESTING = 4
 
-def standard_values(context: Context, poly: Poly) -> Iterator[Theorem]:
+
+def evaluated(context: Context, poly: Poly) -> Context:
+    """The context with the values of standard totals as rewrites. They may be nested."""
+    for _ in range(_MAX_NESTING):
+        values = list(_standard_values(context, context.algebra.simplify(poly)))
+        if not values:
+            break
+        context = reduce(rewriting, values, context)
+    return context
+
+
+def _standard_values(context: Context, poly: Poly) -> Iterator[Theorem]:
     """The value of each total in the term that has a known one, and of each function at a special point."""
-    for total in dict.fromkeys(_totals(context, poly)):
+    for total in dict.fromkeys(all_totals(context, poly)):
         with suppress(Refusal):
             yield for_all(evaluation(context, total))
     for call in dict.fromkeys(all_atoms(poly)):
@@ -41,15 +49,6 @@ def standard_values(context: Context, poly: Poly) -> Iterator[Theorem]:
             with suppress(Refusal):
                 if (value := special_value(call)).poly:
                     yield value
-
-
-def on_the_circle(context: Context, poly: Poly) -> Context:
-    """If the term has both sines and cosines, the context with a rewrite for each squared cosine."""
-    if not poly.free >= {Name(sin), Name(cos)}:
-        return context
-    angle = variable(-INFINITY, INFINITY, False).poly
-    square = frozenset({(symbol(Name(cos), angle), 2)})
-    return Context(context.premises, [*context.rewrites, (for_all(pythagoras(angle)), square)])
 
 
 def signs_as_written(context: Context, hints: Hints) -> Iterator[Theorem]:
@@ -62,7 +61,7 @@ def signs_as_written(context: Context, hints: Hints) -> Iterator[Theorem]:
 
 def single_terms(context: Context, poly: Poly) -> Iterator[Theorem]:
     """No term of a sum of positive terms exceeds it. So a probability is at most 1."""
-    for total in dict.fromkeys((*normalised(context), *_totals(context, poly))):
+    for total in dict.fromkeys((*normalised(context), *all_totals(context, poly))):
         (v, *others), body = context.algebra.open(total)
         if not (others or is_limit(total)) and (signs := context.sign(body)) <= NONNEGATIVE:
             yield for_all(context.one_term(context.deduce(Fact(body, signs)), v))
@@ -73,13 +72,13 @@ def summed_equations(context: Context, equations: Sequence[Theorem], poly: Poly)
     for equation in equations:
         fact = equation.statement
         if isinstance(fact, Fact) and fact.signs == NULL and len(fact.over) == 1:
-            for (v,) in probes([*_totals(context, poly), *normalised(context)]):
+            for (v,) in probes([*all_totals(context, poly), *normalised(context)]):
                 with suppress(Refusal):
                     if not variables_in(v.free - {v}):
                         yield context.total(context.instance(equation, v.poly), v)
 
 
-def _totals(context: Context, poly: Poly) -> Iterator[Atom]:
+def all_totals(context: Context, poly: Poly) -> Iterator[Atom]:
     """The totals in the term at any depth, with the inner sums of each multiple one."""
     for atom in sorted(poly.atoms, key=repr):
         parts = list(atom.args) if atom.kind not in (Kind.VARIABLE, Kind.PRODUCT) else []
@@ -91,4 +90,4 @@ def _totals(context: Context, poly: Poly) -> Iterator[Atom]:
                 *(context.algebra.total(first, body) for first, _ in subsets(bound) if len(first) == 1),
             ]
         for part in parts:
-            yield from _totals(context, part)
+            yield from all_totals(context, part)

@@ -5,10 +5,13 @@ from contextlib import suppress
 from typing import Any
 
 from maxent_sym.proof.kernel import powers
-from maxent_sym.proof.kernel.rules import Context, Theorem, generalise
+from maxent_sym.proof.kernel.functions import COSINE, WAVES
+from maxent_sym.proof.kernel.lemmas import pythagoras
+from maxent_sym.proof.kernel.rules import Context, Theorem, for_all, generalise
 from maxent_sym.proof.kernel.statements import Fact
 from maxent_sym.proof.kernel.terms import (
     ANY,
+    INFINITY,
     NEGATIVE,
     NONZERO,
     NULL,
@@ -22,7 +25,9 @@ from maxent_sym.proof.kernel.terms import (
     add,
     all_atoms,
     order,
+    symbol,
     term,
+    variable,
 )
 
 # Of the atoms that an equation can be solved for, the greatest is chosen.
@@ -64,6 +69,15 @@ def extended(context: Context, premise: Theorem) -> Context:
             value = Fact(premise.poly - ONE.scaled(*premise.fact.signs), NULL)
             return rewriting(wider, Context([premise, square]).deduce(value))
     return wider
+
+
+def on_the_circle(context: Context, poly: Poly) -> Context:
+    """If the term has both sines and cosines, the context with a rewrite for each squared cosine."""
+    if not poly.free.issuperset(WAVES):
+        return context
+    angle = variable(-INFINITY, INFINITY, False).poly
+    square = frozenset({(symbol(COSINE, angle), 2)})
+    return Context(context.premises, [*context.rewrites, (for_all(pythagoras(angle)), square)])
 
 
 def opened(context: Context, theorem: Theorem) -> tuple[list[Atom], Theorem]:

@@ -8,11 +8,12 @@ from sympy import Expr
 from sympy.core.function import AppliedUndef
 
 from maxent_sym.proof.kernel.factors import factorise
-from maxent_sym.proof.kernel.lemmas import fundamental, split, standard_total
+from maxent_sym.proof.kernel.lemmas import change, fundamental, split, standard_total
 from maxent_sym.proof.kernel.reading import Reader
 from maxent_sym.proof.kernel.rules import Context, Theorem, require
 from maxent_sym.proof.kernel.statements import is_about_signs, size
-from maxent_sym.proof.kernel.terms import Atom, Kind, Poly, Refusal, all_atoms, variables_in
+from maxent_sym.proof.kernel.terms import INFINITY, ONE, ZERO, Atom, Kind, Poly, Refusal, all_atoms, variables_in
+from maxent_sym.proof.tactics.equations import on_the_circle
 from maxent_sym.proof.writing import Writer
 
 _MAX_OPERATIONS = 24  # in an integrand that SymPy is asked about
@@ -27,14 +28,21 @@ def evaluation(context: Context, total: Atom) -> Theorem:
     require(not (others or v.is_integer), "a total that is not in the table")
     for kink in _kinks(v, body):
         if context.algebra.within(v, kink):
-            return split(context, total, kink)
+            return split(context, v, body, kink)
+    if v.args == (-INFINITY, ZERO):
+        return change(context, v, body, -ONE, ZERO)
     require(size(v) is not None and not variables_in(total.free), "an integral that is not in the table")
     reader, apart = Reader(), Context(context.premises, context.rewrites)  # A wrong guess leaves no condition.
     guess = reader.read(_antiderivative(Writer(algebra=context.algebra).term(body, {v: _X}))).poly
-    theorem = fundamental(apart, total, guess, reader.name(_X))
-    further = theorem.assumptions.difference(*(premise.assumptions for premise in context.premises))
-    require(not any(map(is_about_signs, further)), "an antiderivative that may not be smooth")
+    theorem = fundamental(on_the_circle(apart, guess * body), total, guess, reader.name(_X))
+    require(not assumes_signs(theorem, context), "an antiderivative that may not be smooth")
     return theorem
+
+
+def assumes_signs(theorem: Theorem, context: Context) -> bool:
+    """Whether it rests on a sign that the context does not."""
+    further = theorem.assumptions.difference(*(premise.assumptions for premise in context.premises))
+    return any(map(is_about_signs, further))
 
 
 def _kinks(v: Atom, body: Poly) -> list[Poly]:
