@@ -161,6 +161,7 @@ class _Printer(LatexPrinter):
         super().__init__({"ln_notation": True})
         self.room = room
         self.printed: dict[Basic, str] = {S.EulerGamma: r"\gamma_{\mathrm{E}}"}
+        self.printed |= {constant: rf"\mathrm{{{constant}}}" for constant in (S.Catalan, S.GoldenRatio)}
 
     def _print(self, term: Any, **options: Any) -> str:
         """Each part is printed once, however often its width is asked for."""
@@ -301,6 +302,9 @@ class _Printer(LatexPrinter):
 
     def _print_gamma(self, term: Expr, exp: Any = None) -> str:
         return rf"\Gamma{bracket(self._print(term.args[0]))}"
+
+    def _print_zeta(self, term: Expr, exp: Any = None) -> str:
+        return r"\zeta" + bracket(", ".join(map(self._print, term.args)))
 
     def _print_polygamma(self, term: Expr, exp: Any = None) -> str:
         order, argument = term.args

@@ -186,3 +186,23 @@ def test_the_latex_report_compiles():
 def test_a_claim_carries_only_the_definitions_that_it_needs():
     *_, claim = read_steps("A = t + 1\nB = 2*A\nC = t^2\nD = t^3\nassume D > 0\nB - 2 = 2*t", "text")
     assert [str(name) for name, _ in claim.definitions] == ["A", "B", "D"]
+
+
+ENTROPIES = r"$$H(p) = -\sum_i p_i \ln p_i$$ $$H(p, q) = -\sum_i p_i \ln q_i$$"
+CONDITIONALS = r"$$p(x|y) = \frac{p(x,y)}{p(y)}$$ $$p(y \mid x) = \frac{p(y,x)}{p(x)}$$"
+PROBABILITY = {
+    ENTROPIES + r" $$H(p, q) - H(p) = \sum_i p_i \ln \frac{p_i}{q_i} = 0$$": "definition definition proved refuted",
+    ENTROPIES + r" $$H(q) = H(p)$$": "definition definition unread",
+    r"$$H(Y|X) = H(X,Y) - H(X)$$ $$I(X;Y) = H(Y) - H(Y|X) = H(X) + H(Y) - H(X,Y)$$": "definition definition proved",
+    CONDITIONALS + r" $$p(x|y) p(y) = p(y|x) p(x) = p(x|y) p(x)$$": "definition definition proved refuted",
+    "% maxent: function W\n" + r"$$W(a|b) := e^{a - b}$$ $$W(a|b) W(b|a) = 1$$": "definition proved",
+    r"$$\ln(2|t|) = \ln(|t|) + \ln 2$$": "proved",
+    r"$$2 \sum_{i<j} x_i x_j = (\sum_i x_i)^2 - \sum_i x_i^2 = 2 \sum_i \sum_{j>i} x_i x_j$$": "proved proved",
+    r"$$\sum_{0 \le i < j \le n} x_j = \sum_j j x_j$$": "proved",
+    r"$$\sum_{k=1}^\infty \frac{1}{k^3} = \zeta(3) = \zeta(5)$$": "proved refuted",
+}
+
+
+@pytest.mark.parametrize("source", PROBABILITY)
+def test_the_notation_of_probability(source):
+    assert " ".join(step.partition(":")[2] for step in outcome(source, "latex").split()) == PROBABILITY[source]

@@ -33,6 +33,7 @@ CALLS = (
     sp.atanh,
     sp.erf,
     sp.gamma,
+    sp.zeta,
     sp.floor,
     sp.sign,
     sp.factorial,

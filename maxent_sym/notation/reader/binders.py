@@ -8,11 +8,13 @@ from sympy import Add, Expr, Indexed, Integral, KroneckerDelta, Limit, Mul, Prod
 
 from maxent_sym.errors import InputError
 from maxent_sym.notation.reader import derivatives, subscripts
-from maxent_sym.notation.reader.syntax import Chain, Group, Item, Term, row_of, rows_in
+from maxent_sym.notation.reader.syntax import Chain, Group, Item, Term, letter, row_of, rows_in
 from maxent_sym.proof.definitions import substitute
 
 if TYPE_CHECKING:
     from maxent_sym.notation.reader.formula import Reader
+
+_UNCLEAR_RANGE = "the range of this sum has more than one reading. Give the limits of each index"
 
 
 class _Limits(NamedTuple):
@@ -23,6 +25,8 @@ class _Limits(NamedTuple):
     high: Expr | None = None
     skipped: Expr | None = None
     values: tuple[Expr, ...] = ()  # if it lists them
+    after: Expr | None = None  # what it is greater than
+    before: Expr | None = None  # what it is less than
 
 
 def read(reader: "Reader", items: list[Item], at: int) -> tuple[Expr, int]:
@@ -52,27 +56,28 @@ def _sum(reader: "Reader", head: Item, body: list[Item]) -> Expr:
     limits = _merged([each for chain in head.below for each in _heading(reader, chain, top)])
     last = limits[-1]
     if last.low is not None or last.values:  # \sum_{i,j=1}^n gives both indices the same limits.
-        limits = [
-            last._replace(counter=each.counter, skipped=each.skipped) if each.low is None and not each.values else each
-            for each in limits
-        ]
+        shared = {"low": last.low, "high": last.high, "values": last.values}
+        limits = [each._replace(**shared) if each.low is None and not each.values else each for each in limits]
+    if any(each.counter.name in reader.paired and not _mentions(body, {each.counter.name}) for each in limits):
+        raise InputError(_UNCLEAR_RANGE)
     if head.value == "prod":
         _require_clear_end(body, {each.counter.name for each in limits})
     with reader.binding(*(each.counter for each in limits)):
         value = reader.product(body)
-    for index, low, high, skipped, values in reversed(limits):
+    for index, low, high, skipped, values, after, before in reversed(limits):
         if values:
             if skipped is not None:
                 raise InputError(f"this sum both lists and skips values of {index}. Give its limits")
             value = (Add if head.value == "sum" else Mul)(*(substitute(value, {index: each}) for each in values))
             continue
-        if high is None:
+        if high is None and (before is None or low is None):
             usual, high = reader.vocabulary.range_of(index, value)
             low = usual if low is None else low
-        else:
+        elif high is not None:
             reader.vocabulary.learn(index, (S.One if low is None else low, high), value)
         if skipped is not None and head.value == "prod":
             raise InputError("a product that skips an index is not supported")
+        low, high = low if after is None else after + 1, high if before is None else before - 1
         value *= 1 if skipped is None else 1 - KroneckerDelta(index, skipped)
         kind = Sum if head.value == "sum" else Product
         value = reader.vocabulary.bind(kind, value, (index, S.One if low is None else low, high))
@@ -113,8 +118,10 @@ def _mentions(items: list[Item], names: set[str]) -> bool:
 
 
 def _heading(reader: "Reader", chain: Chain, top: Expr | None) -> list[_Limits]:
-    r"""One of `i`, `ij`, `i=1`, `i \ge 0`, `1 \le i \le n`, `j \ne i` and `s \in \{-1, 1\}`."""
+    r"""One of `i`, `ij`, `i=1`, `i \ge 0`, `1 \le i \le n`, `j \ne i`, `i < j` and `s \in \{-1, 1\}`."""
     signs = [sign.value for sign in chain.relations]
+    if signs in (["<"], [">"], ["<=", "<", "<="]):
+        return _ordered(reader, chain, top)
     row = row_of([Chain([chain.sides[len(signs) == 2]], [])])
     if not row or not all(item.is_name and item.is_bare for item in row) or (signs and len(row) > 1):
         raise InputError("the index of this sum must be a letter")
@@ -136,7 +143,27 @@ def _heading(reader: "Reader", chain: Chain, top: Expr | None) -> list[_Limits]:
             other, start = reader.total(chain.sides[1]), row[0].token.offset
             if reader.usage.first_places.get(str(other), start) < start:
                 return [_Limits(index, None, top, other)]
-    raise InputError("the range of this sum has more than one reading. Give the limits of each index")
+    raise InputError(_UNCLEAR_RANGE)
+
+
+def _ordered(reader: "Reader", chain: Chain, top: Expr | None) -> list[_Limits]:
+    r"""`i < j` runs over `i` if an outer sum binds `j`, and otherwise over pairs, as `1 \le i < j \le n` does."""
+    has_ends = len(chain.sides) > 2
+    letters = [letter(Chain([side], [])) for side in (chain.sides[1:3] if has_ends else chain.sides)]
+    if not all(map(str.isalpha, letters)) or any(side[0].items[0].below for side in chain.sides):
+        raise InputError(_UNCLEAR_RANGE)
+    first, second = (_counter(reader, each) for each in letters)
+    low, high = (reader.total(chain.sides[0]), reader.total(chain.sides[3])) if has_ends else (None, top)
+    inner = _Limits(first, low, high)._replace(**{"after" if chain.relations[0].value == ">" else "before": second})
+    if first.name in reader.bound:
+        raise InputError(f"an outer sum binds {first}. Write the index of this one first")
+    if second.name in reader.bound and not has_ends:
+        return [inner]
+    if not has_ends:
+        if second.name in ("n", "m") or second.name.isupper() or second.is_positive:  # It may be a size.
+            raise InputError(_UNCLEAR_RANGE)
+        reader.paired |= {first.name, second.name}
+    return [_Limits(second, low, high), inner]
 
 
 def _listed(reader: "Reader", index: Symbol, members: Group) -> _Limits:

@@ -8,38 +8,54 @@ from typing import TYPE_CHECKING
 from sympy import Indexed, Symbol
 
 from maxent_sym.errors import InputError
-from maxent_sym.notation.reader.syntax import Item, row_of
+from maxent_sym.notation.reader.syntax import Item, row_of, signature
 
 if TYPE_CHECKING:
     from maxent_sym.notation.reader.formula import Reader
 
+KNOWN = ("Gamma", "zeta")  # functions, unless they are declared otherwise
 _ALWAYS_NUMBERS = ("e", "pi", "n", "m")
 
 
-def is_reminder(reader: "Reader", name: str, bracket: Item) -> bool:
-    r"""Whether it only recalls what the name depends on, as in `\Omega(\lambda_1, \dots, \lambda_m)`.
+def recalled(reader: "Reader", item: Item, name: str, bracket: Item) -> str | None:
+    r"""The name that is meant, if the bracket only recalls what it depends on, as in `\Omega(\lambda)` or `H(X)`.
 
-    It must then always be the same, for H(q) is not H(p).
+    Another such bracket makes another name, as `H(p, q)` beside `H(p)`. But `H(q)` is that H at other values.
     """
-    vocabulary, rows = reader.vocabulary, [row_of([chain]) for chain in bracket.parts[0]]
-    if not bracket.is_("OPEN", "(") or name in (*vocabulary.functions, "Gamma") or any(len(row) != 1 for row in rows):
-        return False
+    vocabulary, group = reader.vocabulary, bracket.parts[0]
+    rows = [row_of([chain]) for chain in group]
+    if not bracket.is_("OPEN", "(") or name in (*vocabulary.functions, *KNOWN) or any(len(row) != 1 for row in rows):
+        return None
     items = [row[0] for row in rows if not row[0].is_("DOTS")]
-    if not items or not all(item.is_name and not item.above and not item.primes for item in items):
-        return False
-    letters, has_dots = [item.value for item in items], len(items) < len(rows)
-    ends = ["".join(each.value for each in row_of(item.below)) for item in items]
-    has_subscripts = any(item.below for item in items)
+    if not items or not all(each.is_name and not each.above and not each.primes for each in items):
+        return None
+    letters, has_dots = [each.value for each in items], len(items) < len(rows)
+    ends = ["".join(each.value for each in row_of(each.below)) for each in items]
+    has_subscripts, are_labels = any(each.below for each in items), _are_labels(reader, item, letters)
+    is_recalled = are_labels or set(letters) <= _reminders(reader, name)
     if has_dots:
         if ends[0] not in ("0", "1") or not set(ends) <= set("0123nm"):
-            return False
-        letters = list(dict.fromkeys(letters))
-    elif name not in vocabulary.signatures and (has_subscripts or not set(letters) <= _reminders(reader, name)):
-        return False
-    signature = vocabulary.signatures.setdefault(name, ", ".join(letters))
-    if signature != ", ".join(letters) or (has_subscripts and not has_dots):
-        raise InputError(f"{name} stands for its value at {signature}. Write out this other value")
-    return True
+            return None
+    elif name not in vocabulary.signatures and (has_subscripts or not is_recalled):
+        return None
+    written = tuple(dict.fromkeys(letters)) if has_dots else signature(group)
+    first = vocabulary.signatures.setdefault(name, written)
+    if has_dots or not has_subscripts:
+        if written == first:
+            return name
+        other = "_".join((name, *written))
+        is_new = reader.may_define(item) and (are_labels or len(written) != len(first))
+        if are_labels or is_new or vocabulary.definition_of(other):
+            return other
+    raise InputError(f"{name} stands for its value at {', '.join(first)}. Write out this other value")
+
+
+def _are_labels(reader: "Reader", item: Item, letters: list[str]) -> bool:
+    """Whether they name random variables: capitals that are no numbers, after H or I."""
+    vocabulary = reader.vocabulary
+    numbers = {*vocabulary.scalars, *vocabulary.declared, *reader.bound, *reader.usage.operands}
+    is_measure = item.value in ("H", "I") and not item.primes
+    return is_measure and all(letter.isupper() and letter not in numbers for letter in letters)
 
 
 def _reminders(reader: "Reader", name: str) -> set[str]:
@@ -66,7 +82,7 @@ def holds_arguments(reader: "Reader", item: Item, name: str, has_indices: bool, 
     if is_round and name in vocabulary.functions:
         # With both p_i and p(x) in use, p_i (a + b) is a product.
         return not (is_number and has_indices and vocabulary.arities.get(vocabulary.functions[name]) == len(group))
-    if is_round and name == "Gamma" and not is_number:
+    if is_round and name in KNOWN and not is_number:
         return True
     is_undefined = not (is_declared or has_indices or vocabulary.definition_of(name))
     if is_round and is_list and is_undefined and reader.may_define(item):

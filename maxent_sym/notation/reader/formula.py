@@ -25,6 +25,7 @@ from maxent_sym.notation.reader.syntax import Chain, Group, Item, Term, parse, r
 from maxent_sym.notation.reader.tokens import Token, tokenize
 from maxent_sym.notation.reader.usage import usage
 from maxent_sym.notation.reader.vocabulary import Vocabulary
+from maxent_sym.proof.definitions import free_symbols
 
 MAX_SIDES = 500
 
@@ -73,6 +74,8 @@ def read_statement(statement: Statement, vocabulary: Vocabulary) -> Formula:
             low, high = parse(start).sides[1], reader.value([parse(end)])
             ranges.append((vocabulary.index(start[0].value), reader.total(low), high))
         sides = vocabulary.finish([reader.total(side) for side in chain.sides])
+        if free := sorted(reader.paired.intersection(map(str, free_symbols(sympy.Tuple(*sides))))):
+            raise InputError(f"{free[0]} is free here, so a sum may or may not run over it. Give the limits")
     signs, offsets = (tuple(getattr(sign, part) for sign in chain.relations) for part in ("value", "offset"))
     return Formula(sides, signs, offsets, tuple(ranges))
 
@@ -85,6 +88,7 @@ class Reader:
         self.usage = usage(chain, vocabulary)
         self.bound: dict[str, Symbol] = {}
         self.averaged: Symbol | None = None
+        self.paired: set[str] = set()  # the indices of sums that were taken to run over pairs
         self.depth = 0
 
     @contextmanager

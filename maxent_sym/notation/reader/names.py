@@ -11,18 +11,18 @@ from sympy.core.function import AppliedUndef
 
 from maxent_sym.errors import InputError
 from maxent_sym.model.operations import FUNCTIONS
-from maxent_sym.notation.reader import brackets, subscripts
+from maxent_sym.notation.reader import brackets, distributions, subscripts
 from maxent_sym.notation.reader.syntax import Group, Item, row_of
 
 if TYPE_CHECKING:
     from maxent_sym.notation.reader.formula import Reader
 
 _CONSTANTS = {"pi": sympy.pi, "oo": sympy.oo, "gamma_E": sympy.EulerGamma}
+_CONSTANTS |= {"Catalan": sympy.Catalan, "GoldenRatio": sympy.GoldenRatio}
 _SPECIAL = {
     "delta": "Dirac's delta, which is not supported",
     "Theta": "the step function, which is not supported",
     "psi": r"the digamma function, which is written \psi^{(0)}",
-    "zeta": "the zeta function, which is not supported",
 }
 _INCREMENTS = ("d", "delta", "Delta")
 
@@ -36,15 +36,16 @@ def read(reader: "Reader", item: Item, following: Item | None) -> tuple[Expr, It
     if following and following.is_bracket:
         if name == "psi" and name not in vocabulary.functions and (order := _order(item)):
             return FUNCTIONS["polygamma"](reader.value(order), reader.value(following.parts[0])), following
-        if brackets.is_reminder(reader, name, following):
-            return _value(reader, item, name, indices), _with_exponent(item, following)
+        if recalled := brackets.recalled(reader, item, name, following):
+            return _value(reader, item, recalled, indices), _with_exponent(item, following)
         if brackets.holds_arguments(reader, item, name, bool(indices), following):
-            arguments = [*indices, *reader.values(following.parts[0])]
             if name in _SPECIAL and name not in vocabulary.functions and not reader.may_define(item):
                 raise InputError(f"{name} may be {_SPECIAL[name]}. If it is not, declare it")
-            is_gamma = name == "Gamma" and name not in vocabulary.functions
-            function = FUNCTIONS["gamma"] if is_gamma else vocabulary.function(name)
-            return _derived(reader, function, arguments, item.primes), _with_exponent(item, following)
+            if name in brackets.KNOWN and name not in vocabulary.functions and not indices:
+                function, arguments = FUNCTIONS[name.lower()], reader.values(following.parts[0])
+            else:
+                function, arguments = distributions.applied(reader, item.value, name, following)
+            return _derived(reader, function, [*indices, *arguments], item.primes), _with_exponent(item, following)
     if not indices and name not in {*vocabulary.declared, *reader.bound}:
         if name in _INCREMENTS and (following or name == "d"):
             raise InputError(f"{name} may mark an increment here. If it is a number, declare it")

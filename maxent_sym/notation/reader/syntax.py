@@ -82,6 +82,7 @@ class Chain(NamedTuple):
 
     sides: list[list[Term]]
     relations: list[Token]
+    is_given: bool = False  # whether it follows the bar of `p(x | y)`
 
     def walk(self) -> Iterator[list[Item]]:
         for side in self.sides:
@@ -92,6 +93,9 @@ class Chain(NamedTuple):
 
 
 Group = list[Chain]
+Signature = tuple[str, ...]
+
+GIVEN = "given"
 
 
 def rows_in(group: Group | None) -> Iterator[list[Item]]:
@@ -106,6 +110,19 @@ def row_of(group: Group | None) -> list[Item]:
         if not others and not first.is_negative:
             return first.items
     return []
+
+
+def letter(chain: Chain) -> str:
+    """The letter that stands alone there, with any number below it, or else nothing."""
+    match row_of([chain]):
+        case [item] if item.is_name and not (item.above or item.factorial):
+            return item.value + "".join(each.value for each in row_of(item.below) if each.is_("NUMBER"))
+    return ""
+
+
+def signature(group: Group) -> Signature:
+    """The letters of a list of arguments, and its bar."""
+    return tuple(word for chain in group for word in (*[GIVEN] * chain.is_given, letter(chain)))
 
 
 def parse(tokens: list[Token]) -> Chain:
@@ -134,7 +151,8 @@ class _Shapes:
         return children[0]
 
     def chains(self, children: list[Any]) -> Group:
-        return children[::2]
+        bars = [False, *(comma.value.value == "|" for comma in children[1::2])]
+        return [chain._replace(is_given=bar) for chain, bar in zip(children[::2], bars)]
 
     def chain(self, children: list[Any]) -> Chain:
         return Chain(children[::2], [relation.value for relation in children[1::2]])

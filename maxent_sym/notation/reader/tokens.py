@@ -81,7 +81,7 @@ _CLOSERS |= {r"\lfloor": r"\rfloor", r"\lceil": r"\rceil", r"\lbrace": r"\rbrace
 _SIZED = {r"\left<": r"\langle", r"\right>": r"\rangle", r"\left|": r"\lvert", r"\right|": r"\rvert"}
 _SIZES = {rf"\{size}{side}" for size in ("big", "Big", "bigg", "Bigg") for side in ("", "l", "r")}
 _SPACES = {"~", "\\ ", "\\\n", *_commands(", ; : > enspace thinspace")}
-_IGNORED = {*_SIZES, *_commands("! nonumber notag displaystyle textstyle limits nolimits allowbreak qedhere")}
+_IGNORED = {*_SIZES, *_commands("! middle nonumber notag displaystyle textstyle limits nolimits allowbreak qedhere")}
 _IGNORED_WITH_ARGUMENT = set(_commands("label tag phantom hphantom vphantom color intertext shortintertext"))
 _LAYOUTS = {
     "equation",
@@ -163,6 +163,8 @@ class _Lexer:
             self.sized(text, offset)
         elif self.is_divergence_bar(text):
             self.emit("COMMA", ",", stream.take().offset if text == "|" else offset)
+        elif self.is_conditional_bar(text):
+            self.emit("COMMA", "|", offset)
         elif text in _CLOSERS or text in _CLOSERS.values() or text in ("|", r"\vert"):
             self.bracket(text, offset)
         elif text == "^" and self.mark(offset):
@@ -270,6 +272,20 @@ class _Lexer:
         r"""Whether this is the double bar of `D(p \| q)`."""
         is_bar = text in (r"\|", r"\Vert", r"\parallel") or text == self.stream.peek() == "|"
         return is_bar and [token.value for token in self.tokens[-2:]] in (["(", "p"], ["(", "q"])
+
+    def is_conditional_bar(self, text: str) -> bool:
+        """Whether this is the bar of `p(x | y)`: in round brackets, and with no other to pair with."""
+        if text not in (r"\mid", "|", r"\vert") or [piece.text for piece in self.open[-1:]] != ["("]:
+            return False
+        if text != r"\mid" and self.stream.peek() == "_":
+            return False
+        depth = 0
+        for ahead, _ in reversed(self.stream.pending) if text != r"\mid" else ():
+            if (depth := depth + (ahead == "(") - (ahead == ")")) < 0:
+                break
+            if ahead in ("|", r"\vert"):
+                return False
+        return True
 
     def decorated(self, command: str, offset: int) -> None:
         """A box, a colour or a labelled brace. Unless it holds a relation, it groups as braces do."""

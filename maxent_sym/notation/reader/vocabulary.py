@@ -10,6 +10,7 @@ from sympy import Basic, Expr, Function, Indexed, IndexedBase, Integral, S, Sum,
 from sympy.core.function import AppliedUndef
 
 from maxent_sym.errors import InputError
+from maxent_sym.notation.reader.syntax import Signature
 from maxent_sym.proof.definitions import substitute
 
 Range = tuple[Expr, Expr]
@@ -43,7 +44,9 @@ class Vocabulary:
     usual: dict[Axis, Range] = field(default_factory=dict)  # of the standard arrays
     averages: dict[str, tuple[Expr, Symbol]] = field(default_factory=dict)
     definitions: dict[Expr, Expr] = field(default_factory=dict)
-    signatures: dict[str, str] = field(default_factory=dict)  # what a name was said to depend on
+    signatures: dict[str, Signature] = field(default_factory=dict)  # what a name was first said to depend on
+    calls: dict[str, frozenset[Signature]] = field(default_factory=dict)  # of each function under its own name
+    laws: set[str] = field(default_factory=set)  # names that stand for several distributions
     constants: dict[Symbol, Expr] = field(default_factory=dict)
     vectors: set[str] = field(default_factory=set)  # arrays that have been written with a symbolic index
 
@@ -80,8 +83,8 @@ class Vocabulary:
     def array(self, name: str) -> IndexedBase:
         return self.arrays.setdefault(name, IndexedBase(name, **_sign(name)))
 
-    def function(self, name: str) -> Any:
-        return self.functions.setdefault(name, Function(name, **_sign(name)))
+    def function(self, name: str, like: str | None = None) -> Any:
+        return self.functions.setdefault(name, Function(name, **_sign(like or name)))
 
     def _note(self, formula: Basic) -> None:
         """Hold each array and function to one number of arguments, and remember the ranges of sums."""
