@@ -21,13 +21,17 @@ from maxent_sym.certify.infinite.mesh import DIRECT_SUM, halves, is_negligible, 
 from maxent_sym.certify.infinite.setting import Panel, Setting, rule
 from maxent_sym.certify.infinite.witness import is_nonnegative
 from maxent_sym.certify.signs import sign
-from maxent_sym.certify.tables import target_box
+from maxent_sym.certify.tables import PowerTable, target_box
 from maxent_sym.certify.witness import Combination
 from maxent_sym.model.balls import largest, log2
 from maxent_sym.model.evaluation import ball
 from maxent_sym.model.precision import precision
-from maxent_sym.numeric import floats
+from maxent_sym.model.tabulation import EPSILON
 from maxent_sym.numeric.arithmetic import BALLS, FLOATS, Arithmetic, Array
+from maxent_sym.numeric.floats.barrier import follow_path
+from maxent_sym.numeric.floats.grid import FloatGrid
+from maxent_sym.numeric.floats.orthogonal import Reached, as_candidate, settle
+from maxent_sym.numeric.floats.search import search
 from maxent_sym.numeric.grid import Grid, grid_from_balls
 from maxent_sym.numeric.hull import decimal_combinations
 from maxent_sym.numeric.newton import Stop, exponents_at, jacobian_at, system, weigh
@@ -109,12 +113,31 @@ def _solve(setting: Setting, route: Route, panels: list[Panel], starts: list[lis
     start = min(starts, key=partial(_dual, grid))
     rough = _grid(setting, panels, FLOATS, 53)
     if math.isfinite(rough.reach) and log2(largest([arb(1), *start])) < 40:
-        descent = floats.search(rough, route.formulation, FLOATS.from_balls(start), tolerance=1e-7)
+        descent = search(rough, route.formulation, FLOATS.from_balls(start), tolerance=1e-7)
         reached = FLOATS.to_balls(descent.coefficients)
         if descent.stop == Stop.CONVERGED:
             return _candidate(rough, route, descent.coefficients, guard)
         start = min(start, reached, key=partial(_dual, grid))
-    return refine(partial(_grid, setting, panels), setting.basis.guard, route, Candidate(start, 0, guard), 24)
+    candidate = _in_orthogonal(setting, route, grid, rough, start) or Candidate(start, 0, guard)
+    return refine(partial(_grid, setting, panels), setting.basis.guard, route, candidate, 24)
+
+
+def _in_orthogonal(setting: Setting, route: Route, grid: Grid, rough: Grid, start: list[arb]) -> Candidate | None:
+    """For power moments, floats have two more tries: a better basis, and then the barrier's path."""
+    if not isinstance(table := grid.features, PowerTable):
+        return None
+
+    def exponents(multipliers: list[arb], points: Array = slice(None)) -> Array:
+        return (table.exponents(multipliers) + grid.log_weights)[points]
+
+    floats, multipliers = FloatGrid(table.basis, rough, EPSILON, 0.0), list(integrand(setting, start).multipliers)
+    heights = exponents(multipliers)
+    here = Reached(multipliers, FLOATS.from_balls(heights - heights.max()), table.basis)
+    settled = settle(setting.problem, floats, route.formulation, here, 3)
+    if settled.estimate:
+        return as_candidate(table.basis, settled)._replace(accuracy=-math.log2(settled.estimate.drift))
+    found = follow_path(setting.problem, floats, exponents)
+    return found and as_candidate(table.basis, found)
 
 
 def _candidate(grid: Grid, route: Route, coefficients: Array, guard: int) -> Candidate:

@@ -12,18 +12,21 @@ from maxent_sym.model.evaluation import ball
 from maxent_sym.model.precision import precision
 from maxent_sym.model.problem import Problem
 from maxent_sym.model.tabulation import EPSILON, Floats
-from maxent_sym.numeric import floats
-from maxent_sym.numeric.arithmetic import FLOATS, Array
+from maxent_sym.numeric.arithmetic import FLOATS
+from maxent_sym.numeric.floats.estimate import Estimate, estimate
+from maxent_sym.numeric.floats.grid import FloatGrid
+from maxent_sym.numeric.floats.search import search
+from maxent_sym.numeric.floats.start import guess
 from maxent_sym.numeric.grid import ChebyshevMatrix, Grid
 from maxent_sym.numeric.newton import Stop
 from maxent_sym.symbolic.equations import Formulation
 
-_MAX_NODES = 1 << 14
-_FLOOR = 3e-3
+_QUICK_NODES = 512
+"""A longer rule takes more time to make than a narrow peak takes on panels."""
 _LOG_RHO = np.geomspace(0.005, 2, 24)
 
 
-def on_gauss_rule(problem: Problem, formulation: Formulation) -> tuple[floats.FloatGrid, floats.Estimate] | None:
+def on_gauss_rule(problem: Problem, formulation: Formulation) -> tuple[FloatGrid, Estimate] | None:
     """A rule whose own error is below rounding, and the estimate on it, or None if floats find no such answer."""
     assert problem.orders
     order = len(problem.orders)
@@ -37,43 +40,23 @@ def on_gauss_rule(problem: Problem, formulation: Formulation) -> tuple[floats.Fl
     if not abs(targets).max() < 1:  # No density has such a mean of a Chebyshev polynomial.
         return None
     coefficients, count = None, 1 << (6 * order + 15).bit_length()
-    while count <= _MAX_NODES:
+    most = max(_QUICK_NODES, 2 * count)
+    while count <= most:
         nodes, log_weights = _rule(count)
         features = ChebyshevMatrix.at(FLOATS, (start + end) / 2 + (end - start) / 2 * nodes, order)
         grid = Grid(FLOATS, features, log_weights + log_half, targets, targets, EPSILON)
-        coefficients = _start(features.rows, targets) if coefficients is None else coefficients
-        descent = floats.search(grid, formulation, coefficients)
+        coefficients = guess(grid) if coefficients is None else coefficients
+        descent = search(grid, formulation, coefficients)
         if descent.stop != Stop.CONVERGED:
             return None
         coefficients = descent.coefficients
         needed = _nodes_needed(coefficients)
         if needed <= count:
-            rule = floats.FloatGrid(basis, grid, 2 * EPSILON, EPSILON * (2 + abs(log_weights + log_half)))
-            found = floats.estimate(rule, coefficients)
+            rule = FloatGrid(basis, grid, 2 * EPSILON, EPSILON * (2 + abs(log_weights + log_half)))
+            found = estimate(rule, coefficients)
             return found and (rule, found._replace(entropy=found.dual, prior_spread=0, probabilities=None))
         count = 1 << needed.bit_length()
     return None
-
-
-def _start(rows: Floats, targets: Floats) -> Array:
-    """Fit the log of the polynomial density that has these moments, weighted by that density.
-
-    The fit meets the targets to first order in its own misfit, which saves about half of Newton's steps.
-    """
-    order, count = rows.shape
-    design = np.concatenate([np.ones((1, count)), rows])
-    projection = _projection(count, order)
-    density = np.maximum(projection[0] + targets @ projection[1:], _FLOOR)
-    weighted = design * (np.exp(_rule(count)[1]) * density)
-    return np.linalg.solve(weighted @ design.T, weighted @ np.log(density))[1:]
-
-
-@lru_cache(16)
-def _projection(count: int, order: int) -> Array:
-    """From the means of `T_0` to `T_order`, to the values at the nodes of the polynomial density that has them."""
-    nodes, log_weights = _rule(count)
-    design = np.polynomial.chebyshev.chebvander(nodes, order).T
-    return np.linalg.solve((design * np.exp(log_weights)) @ design.T, design)
 
 
 @cache

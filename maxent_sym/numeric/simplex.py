@@ -19,7 +19,7 @@ from maxent_sym.certify.tables import Table
 from maxent_sym.model.balls import objects
 from maxent_sym.model.tabulation import EPSILON
 from maxent_sym.numeric.arithmetic import FLOATS, Array
-from maxent_sym.numeric.floats import FloatGrid
+from maxent_sym.numeric.floats.grid import FloatGrid
 from maxent_sym.numeric.grid import grid_from_balls
 
 _log = logging.getLogger(__name__)

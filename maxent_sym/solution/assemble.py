@@ -21,7 +21,7 @@ from maxent_sym.model.precision import precision
 from maxent_sym.model.problem import Problem
 from maxent_sym.model.tabulation import EPSILON, Floats
 from maxent_sym.numeric.arithmetic import Backend
-from maxent_sym.numeric.floats import Estimate
+from maxent_sym.numeric.floats.estimate import Estimate
 from maxent_sym.numeric.refine import Route
 from maxent_sym.solution.accuracy import FLOAT_DIGITS, extra_digits, surviving_digits
 from maxent_sym.solution.solution import ErrorBounds, Solution, Status

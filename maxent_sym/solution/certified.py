@@ -38,7 +38,7 @@ def search_and_check(
     extra = extra_digits(basis, multipliers_of(basis, candidate)) if reports_multipliers and request.digits else 0
     extra = extra if extra <= MAX_PROVED_EXTRA else 0
     goal, failures = bits_for(digits + SPARE_DIGITS + extra) + candidate.guard - 24, 0.0
-    if request.is_default:  # Floats fell short, most often because a multiplier all but vanishes.
+    if request.is_default and request.problem.is_finite:  # Floats fell short, so a multiplier may all but vanish.
         goal += 72
     while failures < MAX_ATTEMPTS:
         candidate = refine(grid_at, basis.guard, request.route, candidate, goal)

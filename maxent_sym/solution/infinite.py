@@ -1,6 +1,5 @@
 """Solving on an interval, a half-line, the line, or an endless run of whole numbers."""
 
-import math
 from functools import partial
 
 import sympy
@@ -19,14 +18,14 @@ from maxent_sym.model.evaluation import evaluate
 from maxent_sym.model.precision import precision
 from maxent_sym.model.problem import Problem
 from maxent_sym.model.text import quoted
-from maxent_sym.numeric.arithmetic import FLOATS, Backend
 from maxent_sym.numeric.density import grid_for
 from maxent_sym.numeric.dependence import identities
-from maxent_sym.numeric.floats import Estimate, FloatGrid
+from maxent_sym.numeric.floats.estimate import Estimate
+from maxent_sym.numeric.floats.grid import FloatGrid
+from maxent_sym.numeric.floats.search import to_refine
 from maxent_sym.numeric.hankel import Atoms, examine
 from maxent_sym.numeric.interval import on_gauss_rule
-from maxent_sym.numeric.newton import jacobian_at, system
-from maxent_sym.numeric.refine import Candidate, Diverged
+from maxent_sym.numeric.refine import Diverged
 from maxent_sym.solution.assemble import Request, assemble, estimated_enclosure
 from maxent_sym.solution.certified import search_and_check
 from maxent_sym.solution.edges import Approached, Attained, Refuted, decide
@@ -83,20 +82,11 @@ def _check_prior_is_endless(problem: Problem) -> None:
 
 def _from_floats(request: Request, rule: FloatGrid, estimate: Estimate) -> Solution:
     """Floats have shown that the targets are interior. Their answer is returned, or is the start of a better one."""
-    problem, route = request.problem, request.route
-    if (
-        request.digits is None
-        and route.backend == Backend.NUMPY
-        and (enclosure := estimated_enclosure(rule.basis, estimate))
-    ):
+    problem = request.problem
+    if request.is_default and (enclosure := estimated_enclosure(rule.basis, estimate)):
         proposal = Proposal(tuple(map(to_mpf, enclosure.multipliers)), 0)
         return assemble(request, Face(problem, None), proposal, enclosure, proved=False)
-    start = Candidate(
-        FLOATS.to_balls(estimate.coefficients),
-        -math.log2(estimate.errors.sum() + 1e-15),
-        32 + math.ceil(math.log2(1 + estimate.inverse.trace())),
-        jacobian_at(system(rule.grid, route.formulation, rule.grid.lows), estimate.coefficients),
-    )
+    start = to_refine(rule.grid, request.route.formulation, estimate)
     return _certified(request, Attained(tuple(range(len(problem.constraints))), setting(problem), start), {})
 
 
@@ -109,10 +99,8 @@ def _certified(request: Request, found: Attained, relations: dict[int, Combinati
         proposal = Proposal(exact, bits, (), tuple(relations.items()), implied)
         return proposal, enclose_density(problem, proposal, found.setting)
 
-    is_default = request.route.backend == Backend.NUMPY  # Balls are the usual route here, not a sign of trouble.
     grid_at = partial(grid_for, found.setting, found.candidate.coefficients)
-    in_balls = request._replace(route=request.route._replace(backend=Backend.FLINT)) if is_default else request
-    proposal, enclosure = search_and_check(in_balls, found.setting.basis, found.candidate, grid_at, check)
+    proposal, enclosure = search_and_check(request, found.setting.basis, found.candidate, grid_at, check)
     return assemble(request, Face(problem, None), proposal, enclosure, proved=enclosure.is_rigorous)
 
 

@@ -19,7 +19,7 @@ from maxent_sym.model.problem import Problem
 from maxent_sym.model.tabulation import EPSILON, Floats
 from maxent_sym.numeric.arithmetic import FLOATS
 from maxent_sym.numeric.density import Unconfined, approach, grid_for
-from maxent_sym.numeric.floats import FloatGrid
+from maxent_sym.numeric.floats.grid import FloatGrid
 from maxent_sym.numeric.grid import finite_grid
 from maxent_sym.numeric.refine import Candidate, Diverged, Route, refine
 from maxent_sym.solution.accuracy import FLOAT_DIGITS, extra_digits

@@ -273,3 +273,8 @@ def test_points_that_span_a_hundred_decades(backend):
     """The last point carries the whole second moment, with a probability of 1e-170."""
     problem = Problem([10**k for k in range(0, 100, 5)], moments=[1000, 10**20])
     assert float(solve(problem, digits=10, backend=backend).probabilities[-1]) == pytest.approx(1e-170, 1e-6, 0)
+
+
+def test_a_slack_range_that_touches_its_end_is_not_taken_as_redundant():
+    ranges = {(1, 0, 1): ("1/2", 1), (1, 0, 0): ("1/6", 1), (0, 0, 1): ("1/12", "1/3")}
+    assert solve(Problem(range(3), ranges)).probabilities == pytest.approx([1 / 3] * 3)

@@ -332,3 +332,18 @@ def test_refusals_do_not_overstate():
         solve(Problem(Interval(-1, 1), {x > 0: "0.3", x < 0: "0.3"}))
     with pytest.raises(InfeasibleError, match="leaves out its end"):
         solve(Problem(Interval.open(0, 1), moments=[0]))
+
+
+def test_a_faint_mode_far_from_the_rest_is_found():
+    """Newton alone takes a thousand steps to move it there."""
+    peaks = [(Rational(1, 3), -2, 1), (Rational(2, 3), Rational(3, 2), HALF)]
+    moments = [
+        sum(
+            w * math.comb(k, j) * m ** (k - j) * s**j * math.prod(range(1, j, 2))
+            for w, m, s in peaks
+            for j in range(0, k + 1, 2)
+        )
+        for k in range(1, 13)
+    ]
+    solution = solve(Problem(Interval(-50, 50), moments=moments), digits=12)
+    assert solution.certified and float(solution.expectation(x**12)) == pytest.approx(float(moments[-1]), rel=1e-11)

@@ -19,7 +19,8 @@ from maxent_sym.model.precision import precision
 from maxent_sym.model.problem import Problem
 from maxent_sym.model.tabulation import EPSILON, Floats
 from maxent_sym.numeric.arithmetic import FLOATS
-from maxent_sym.numeric.floats import Estimate, FloatGrid, estimate, leeway
+from maxent_sym.numeric.floats.estimate import Estimate, estimate, leeway
+from maxent_sym.numeric.floats.grid import FloatGrid
 from maxent_sym.numeric.grid import Matrix
 from maxent_sym.numeric.newton import Stop, exponents_at, newton, system
 from maxent_sym.numeric.refine import Candidate
@@ -91,7 +92,7 @@ def adapt(problem: Problem, floats: FloatGrid, weights: Floats) -> FloatGrid | N
         centre = (p * current) @ (current * t)
         following = (t - centre) * current - norm * before
         previous, norm = norm, math.sqrt((p * following) @ following)
-        if not 1e-14 < norm < 2:
+        if not 1e-14 < norm < 1e14:
             return None
         recurrence.append(_Term(float(centre), previous, 1 / norm))
         before, current = current, np.multiply(following, 1 / norm, out=row)

@@ -16,9 +16,10 @@ from maxent_sym.model.precision import precision
 from maxent_sym.model.problem import Problem
 from maxent_sym.model.tabulation import EPSILON, Floats
 from maxent_sym.numeric.arithmetic import BALLS, FLOATS, Array
-from maxent_sym.numeric.floats import FloatGrid, leeway
+from maxent_sym.numeric.floats.estimate import leeway
+from maxent_sym.numeric.floats.grid import FloatGrid
+from maxent_sym.numeric.floats.orthogonal import Reached, adapt, multipliers_at
 from maxent_sym.numeric.newton import exponents_at
-from maxent_sym.numeric.orthogonal import Reached, adapt, multipliers_at
 
 _MAX_ROUNDS = 200
 _STEPS_PER_BASIS = 4
@@ -36,6 +37,7 @@ def follow_path(problem: Problem, floats: FloatGrid, exactly: Exponents) -> Reac
     size, count = floats.rows.shape
     multipliers, exponents = objects([arb(0)] * size), exponents_at(floats.grid, np.zeros(size))
     exponents -= np.logaddexp.reduce(exponents)
+    mean = exponents.min()  # A lower bound on the exponent's mean under any law that meets the targets.
     tau, doubts, central = 0.01 * _shares(floats.rows[0]), np.zeros(count), None
     for _ in range(_MAX_ROUNDS):
         adapted = adapt(problem, floats, _curvatures(exponents, tau))
@@ -47,7 +49,7 @@ def follow_path(problem: Problem, floats: FloatGrid, exactly: Exponents) -> Reac
             break
         step, is_central = found
         doubts += abs(step[1:]) @ adapted.value_noise + EPSILON * abs(exponents)
-        exponents = exponents + step @ rows
+        exponents, mean = exponents + step @ rows, mean + step @ targets
         with precision(128 + 2 * adapted.basis.loss):
             multipliers = BALLS.from_balls(multipliers + objects(multipliers_at(adapted.basis, step[1:])))
             # An exponent that has climbed from a great depth has lost its digits on the way.
@@ -55,7 +57,7 @@ def follow_path(problem: Problem, floats: FloatGrid, exactly: Exponents) -> Reac
                 top = exponents.argmax()
                 fresh = exactly(multipliers.tolist(), np.append(stale, top))
                 exponents[stale], doubts[stale] = exponents[top] + FLOATS.from_balls(fresh[:-1] - fresh[-1]), 0
-        if not exponents.max() < 1:
+        if not mean - 1 < exponents.max() < 1:  # The targets are infeasible, or floats have lost the way.
             break
         if is_central:
             pull = abs(rows @ (_weights(exponents, tau) - np.exp(exponents)))
@@ -72,7 +74,7 @@ def _shares(t: Floats) -> Floats:
     """Each point's part of the barrier. One that stands alone gets more, to guard the gaps beside it."""
     order, gaps = np.argsort(t), np.empty_like(t)
     gaps[order] = np.gradient(t[order])
-    return np.maximum(gaps / 2, 1 / len(t))
+    return np.maximum(gaps / gaps.sum(), 1 / len(t))
 
 
 def _towards_path(rows: Floats, targets: Floats, exponents: Floats, tau: Floats) -> tuple[Floats, bool] | None:

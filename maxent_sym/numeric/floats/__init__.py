@@ -1,0 +1,1 @@
+"""The search in machine numbers, which finishes most default solves and starts the others."""
