@@ -84,7 +84,7 @@ def test_the_condition_agrees_with_numpy():
 
 def test_rounded_multipliers_that_cancel_are_right_though_their_law_is_not():
     problem = Problem.from_file(CASES / "finite-bimodal-32.toml")
-    mark = grade(problem, -solve(problem).multipliers)
+    mark = grade(problem, [-float(each) for each in solve(problem, digits=20).multipliers])
     assert (mark.sign, mark.digits > 15, mark.distance > 0.01) == (-1, True, True)
 
 
