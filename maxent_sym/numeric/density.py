@@ -134,9 +134,7 @@ def _in_orthogonal(setting: Setting, route: Route, grid: Grid, rough: Grid, star
     heights = exponents(multipliers)
     here = Reached(multipliers, FLOATS.from_balls(heights - heights.max()), table.basis)
     settled = settle(setting.problem, floats, route.formulation, here, 3)
-    if settled.estimate:
-        return as_candidate(table.basis, settled)._replace(accuracy=-math.log2(settled.estimate.drift))
-    found = follow_path(setting.problem, floats, exponents)
+    found = settled if settled.estimate else follow_path(setting.problem, floats, exponents)
     return found and as_candidate(table.basis, found)
 
 

@@ -45,12 +45,9 @@ def solve_finite(request: Request, face: Face) -> Solution:
     if enclosure is None:
         start = candidate(request, rough)
         if len(rough.problem.support) > _LARGE:
-            from maxent_sym.solution import large
+            from maxent_sym.solution.large import short_cut
 
-            if not rough.is_interior:
-                start = large.head_start(rough.problem, basis, request.route, start)
-            if request.is_default and start.accuracy and (lattice := large.as_lattice(rough.problem, basis)):
-                enclosure = large.on_lattice(request, rough.problem, lattice, rough.floats, start)
+            start, enclosure = short_cut(request, rough, start)
     if enclosure is not None:
         multipliers = with_redundant(enclosure.multipliers, face, relations)
         proposal = Proposal(tuple(map(to_mpf, multipliers)), 0, face.witnesses, tuple(relations.items()))

@@ -25,11 +25,25 @@ from maxent_sym.numeric.refine import Candidate, Diverged, Route, refine
 from maxent_sym.solution.accuracy import FLOAT_DIGITS, extra_digits
 from maxent_sym.solution.assemble import Request
 from maxent_sym.solution.certified import search_and_check
+from maxent_sym.solution.rough import Rough
 
 _SAMPLE = 1500
 
 
-def as_lattice(problem: Problem, basis: Basis) -> Setting | None:
+def short_cut(request: Request, rough: Rough, start: Candidate) -> tuple[Candidate, Enclosure | None]:
+    """A better start, and for a default solve on a lattice the answer too."""
+    problem, lattice = rough.problem, _as_lattice(rough.problem, rough.basis)
+    with suppress(Diverged, Unconfined, UndecidedError):  # Newton's many damped steps are taken on fewer points.
+        if lattice and not rough.is_interior and isinstance(found := approach(lattice, request.route), Candidate):
+            start = found
+        elif not (lattice or rough.is_interior or rough.adapted):
+            start = _on_sample(problem, rough.basis, request.route, start)
+    if lattice and request.is_default and start.accuracy:
+        return start, _on_lattice(request, problem, lattice, rough.floats, start)
+    return start, None
+
+
+def _as_lattice(problem: Problem, basis: Basis) -> Setting | None:
     """Evenly spaced whole numbers are summed by rules whose cost does not grow with their count."""
     if problem.prior is not None or not has_all_powers(problem) or not problem.support.columns[0].is_machine:
         return None
@@ -41,21 +55,14 @@ def as_lattice(problem: Problem, basis: Basis) -> Setting | None:
     return setting(problem.with_parts(support=run))._replace(basis=basis)
 
 
-def head_start(problem: Problem, basis: Basis, route: Route, candidate: Candidate) -> Candidate:
-    """Take Newton's many damped steps on a quadrature rule, or on a sample of the points."""
-    with suppress(Diverged, Unconfined, UndecidedError):
-        if lattice := as_lattice(problem, basis):
-            found = approach(lattice, route)
-            return found if isinstance(found, Candidate) else candidate
-        order = np.argsort(problem.support.columns[0].floats) if problem.variables else np.arange(len(problem.support))
-        sample = problem.restricted_to(order[np.linspace(0, len(order) - 1, _SAMPLE).astype(int)])
-        grid_at = partial(finite_grid, sample, Tables(sample, basis))
-        found = refine(grid_at, basis.guard, route, candidate, 24, max_steps=600)
-        return found._replace(accuracy=0)
-    return candidate
+def _on_sample(problem: Problem, basis: Basis, route: Route, start: Candidate) -> Candidate:
+    order = np.argsort(problem.support.columns[0].floats) if problem.variables else np.arange(len(problem.support))
+    sample = problem.restricted_to(order[np.linspace(0, len(order) - 1, _SAMPLE).astype(int)])
+    grid_at = partial(finite_grid, sample, Tables(sample, basis))
+    return refine(grid_at, basis.guard, route, start, 24, max_steps=600)._replace(accuracy=0)
 
 
-def on_lattice(
+def _on_lattice(
     request: Request, problem: Problem, lattice: Setting, floats: FloatGrid, candidate: Candidate
 ) -> Enclosure:
     """A default solve: enclose the multipliers through the rules, then list the probabilities in floats."""

@@ -118,9 +118,10 @@ def multipliers_at(basis: AnyBasis, coefficients: Floats) -> list[arb]:
 
 def as_candidate(basis: Chebyshev, point: Reached) -> Candidate:
     """The point in Chebyshev features, with the guard bits that their Hessian needs there."""
-    growth = point.basis.loss - basis.loss
+    accuracy = -math.log2(point.estimate.drift) if point.estimate else 0
+    guard = 32 + 2 * (point.basis.loss - basis.loss)
     with precision(128 + 2 * point.basis.loss):
-        return Candidate([each.mid() for each in basis.coefficients(point.multipliers)], 0, 32 + 2 * growth)
+        return Candidate([each.mid() for each in basis.coefficients(point.multipliers)], accuracy, guard)
 
 
 def _run(recurrence: Sequence[_Term], t: Any) -> Iterator[Any]:
