@@ -31,15 +31,14 @@ def search_and_check(
     check: Callable[[list[arb], int], tuple[Proposal, Enclosure | None]],
     *,
     reports_multipliers: bool = True,
+    spare_bits: int = 0,
 ) -> tuple[Proposal, Enclosure]:
     """`check` is given multipliers and a precision, and returns its proposal with the checker's answer."""
     digits = request.digits or FLOAT_DIGITS + 2
     candidate = refine(grid_at, basis.guard, request.route, candidate, 20)
     extra = extra_digits(basis, multipliers_of(basis, candidate)) if reports_multipliers and request.digits else 0
     extra = extra if extra <= MAX_PROVED_EXTRA else 0
-    goal, failures = bits_for(digits + SPARE_DIGITS + extra) + candidate.guard - 24, 0.0
-    if request.is_default and request.problem.is_finite:  # Floats fell short, so a multiplier may all but vanish.
-        goal += 72
+    goal, failures = bits_for(digits + SPARE_DIGITS + extra) + candidate.guard - 24 + spare_bits, 0.0
     while failures < MAX_ATTEMPTS:
         candidate = refine(grid_at, basis.guard, request.route, candidate, goal)
         proposal, enclosure = check(multipliers_of(basis, candidate), goal + candidate.guard // 2)

@@ -65,6 +65,7 @@ def _search_and_check(request: Request, face: Face, relations: Relations, basis:
     """If dependent ranges all touch their ends, some choice of the ones that bind leaves the rest to follow."""
     problem = independent(face, relations)
     tables = Tables(problem, basis)
+    spare = 72 if request.is_default else 0  # Floats fell short, most often because a multiplier all but vanishes.
 
     def check(multipliers: list[arb], bits: int) -> tuple[Proposal, Enclosure | None]:
         proposed = with_redundant(multipliers, face, relations)
@@ -74,7 +75,9 @@ def _search_and_check(request: Request, face: Face, relations: Relations, basis:
 
     def attempt(searched: Problem, start: Candidate) -> Solution:
         grid_at = partial(finite_grid, searched, tables)
-        found = search_and_check(request, basis, start, grid_at, check, reports_multipliers=not face.is_boundary)
+        found = search_and_check(
+            request, basis, start, grid_at, check, reports_multipliers=not face.is_boundary, spare_bits=spare
+        )
         return assemble(request, face, *found, proved=True)
 
     try:
