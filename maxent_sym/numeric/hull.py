@@ -71,7 +71,7 @@ def relations_among(problem: Problem, order: Sequence[int]) -> Relations:
     """A checked relation for each constraint whose observable those before it in `order` determine."""
     for bits in _precisions(problem):
         with suppress(TooCoarse):
-            return _relations(problem, order, _dependences(problem, order, bits))
+            return _relations(problem, order, _dependences(problem, order, bits), bits)
     raise _undecided()
 
 
@@ -98,7 +98,9 @@ def _step(face: Face, bits: int, *, is_whole: bool) -> Located | Combination | F
     order = [k for k in range(count) if not problem.constraints[k].is_range]
     planes = _dependences(problem, order, bits)
     kept = [k for k in range(count) if k not in planes]
-    relations = cache(lambda: _relations(problem, order, planes))  # Of the smaller faces, only the last needs them.
+    relations = cache(
+        lambda: _relations(problem, order, planes, bits)
+    )  # Of the smaller faces, only the last needs them.
 
     def conflicts() -> list[Combination]:
         return [each for each in relations().values() if sign(each.greatest_mean(problem)) != 0]
@@ -157,7 +159,7 @@ def _recession(problem: Problem, floats: FloatGrid, coefficients: Floats) -> Ite
     with precision(64):
         multipliers = floats.basis.multipliers(FLOATS.to_balls(coefficients))
     terms = [S.Zero] * (1 + len(order))
-    for k, relation in _relations(part, order, _dependences(part, order, _FLOAT_BITS)).items():
+    for k, relation in _relations(part, order, _dependences(part, order, _FLOAT_BITS), _FLOAT_BITS).items():
         weight = -decimal_value(mpmath.nstr(to_mpf(multipliers[k]), 8))
         terms = [
             total + weight * each if each else total
@@ -193,10 +195,10 @@ def _dependences(problem: Problem, order: Sequence[int], bits: int) -> dict[int,
         return {order[k]: plane for k, plane in simplex.eliminate().items()}
 
 
-def _relations(problem: Problem, order: Sequence[int], planes: dict[int, Plane]) -> Relations:
+def _relations(problem: Problem, order: Sequence[int], planes: dict[int, Plane], bits: int) -> Relations:
     relations = {}
     for k, plane in planes.items():
-        relation = _through(problem, [order[each] for each in plane.features], plane.points)
+        relation = _through(problem, [order[each] for each in plane.features], plane.points, bits > _FLOAT_BITS)
         if relation is None or relation.coefficients[k] == 0 or signs(problem, relation).any():
             raise TooCoarse
         relations[k] = relation
@@ -213,7 +215,7 @@ def _facet(problem: Problem, bits: int) -> list[Combination] | None:
         plane = simplex.separate()
         if plane is None:
             return None
-        through = _through(problem, plane.features, plane.points)
+        through = _through(problem, plane.features, plane.points, bits > _FLOAT_BITS and not plane.mean < 0)
         if not plane.mean < 0 or (through and bits == _FLOAT_BITS):
             return [through] if through else []
         # Targets that are strictly outside leave room to lift the plane clear of the points, and to round it.
@@ -222,8 +224,11 @@ def _facet(problem: Problem, bits: int) -> list[Combination] | None:
         return [*([through] if through else []), *decimal_combinations(basis, lifted)]
 
 
-def _through(problem: Problem, features: list[int], points: list[int]) -> Combination | None:
-    """The one combination of 1 and these observables that vanishes at these points, scaled to end in 1."""
+def _through(problem: Problem, features: list[int], points: list[int], is_needed: bool) -> Combination | None:
+    """The one combination of 1 and these observables that vanishes at these points, scaled to end in 1.
+
+    Algebra with irrational values is slow, and is tried only if nothing else can serve.
+    """
     part = with_constraints(problem, features).restricted_to(points)
     with precision(64):
         columns = [[fmpq(1)] * len(points), *(tabulate(part, each.observable) for each in part.constraints)]
@@ -231,7 +236,7 @@ def _through(problem: Problem, features: list[int], points: list[int]) -> Combin
         matrix, _ = fmpq_mat(len(columns), len(points), [v for c in columns for v in c]).transpose().numer_denom()
         kernel, nullity = matrix.nullspace()
         vectors = [[from_rational(fmpq(kernel[r, c])) for r in range(len(columns))] for c in range(nullity)]
-    elif len(features) <= MAX_SYMBOLIC_SIZE:
+    elif is_needed and len(features) <= MAX_SYMBOLIC_SIZE:
         rows = [[1, *(value_at(part, c.observable, i) for c in part.constraints)] for i in range(len(points))]
         vectors = [list(each) for each in sympy.Matrix(rows).nullspace(iszerofunc=lambda e: sign(e) == 0)]
     else:

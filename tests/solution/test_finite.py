@@ -278,3 +278,10 @@ def test_points_that_span_a_hundred_decades(backend):
 def test_a_slack_range_that_touches_its_end_is_not_taken_as_redundant():
     ranges = {(1, 0, 1): ("1/2", 1), (1, 0, 0): ("1/6", 1), (0, 0, 1): ("1/12", "1/3")}
     assert solve(Problem(range(3), ranges)).probabilities == pytest.approx([1 / 3] * 3)
+
+
+def test_observables_that_only_floats_take_for_dependent():
+    x = np.arange(70) / 64 + 20
+    values = {"x*log(x)": x * np.log(x), "sqrt(x)": np.sqrt(x), "1/x": 1 / x, "x^4": x**4, "exp(-x/3)": np.exp(-x / 3)}
+    solution = solve(Problem(x, {name: np.average(row, weights=x - 19) for name, row in values.items()}))
+    assert solution.unique and solution.probabilities == pytest.approx((x - 19) / sum(x - 19), rel=0.01)
