@@ -32,6 +32,7 @@ from maxent_sym.proof.kernel.terms import (
     NONNEGATIVE,
     NONPOSITIVE,
     NONZERO,
+    NULL,
     ONE,
     POSITIVE,
     ZERO,
@@ -125,12 +126,12 @@ def vacuous(context: Context, claim: Claim, writer: Writer) -> str | None:
     for clause in (*claim.hypotheses, *claim.conditions):
         if isinstance(clause, Fact):
             _, (poly,) = algebra.reopen(clause.over, [clause.poly], {})
-            if not Algebra(()).sign(poly) & algebra.sign(poly) & context.sign(poly) & clause.signs:
+            if not algebra.sign(poly) & context.sign(poly) & clause.signs:
                 return f"The hypotheses and the definedness of both sides rule out {writer.condition(clause)}."
         elif _is_convergence(clause) and any(_diverges(context, total) for total in _totals(clause)):
             return f"It is not true that {writer.condition(clause)}."
         is_open = clause in claim.conditions and _is_suspect(clause)
-        if is_absurd(clause, writer) or (is_open and not Algebra(facts_among(claim.hypotheses)).holds(clause)):
+        if is_absurd(clause, writer) or (is_open and not using(map(assume, claim.hypotheses)).algebra.holds(clause)):
             return f"The prover could not show that {writer.condition(clause)}."
     return None
 
@@ -207,7 +208,7 @@ def is_absurd(clause: Clause, writer: Writer) -> bool:
 
 
 def _is_suspect(clause: Clause) -> bool:
-    """Whether the clause is plainly true or false, or puts a singularity at a point of an integral."""
+    """Whether it must be shown: it has no parameter, is an equation, or puts a pole at a point of an integral."""
     points, is_closed = {v for v in clause.over if not v.is_integer}, not _unknowns(free_in(clause))
     if isinstance(clause, Proviso):
         return is_closed and (clause.property is Property.POWER or bool(points and clause.property is Property.DEFINED))
@@ -218,4 +219,4 @@ def _is_suspect(clause: Clause) -> bool:
         calls = [a for a in all_atoms(factor) if a.kind is Kind.APPLY and not a.free.isdisjoint(points)]
         return not factor.free.isdisjoint(points) and not _unknowns(call.head[0] for call in calls)
 
-    return is_closed or (clause.signs == NONZERO and any(map(is_explicit, factors)))
+    return is_closed or clause.signs == NULL or (clause.signs == NONZERO and any(map(is_explicit, factors)))

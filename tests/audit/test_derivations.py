@@ -196,6 +196,8 @@ PROBABILITY = {
     r"$$H(Y|X) = H(X,Y) - H(X)$$ $$I(X;Y) = H(Y) - H(Y|X) = H(X) + H(Y) - H(X,Y)$$": "definition definition proved",
     CONDITIONALS + r" $$p(x|y) p(y) = p(y|x) p(x) = p(x|y) p(x)$$": "definition definition proved refuted",
     "% maxent: function W\n" + r"$$W(a|b) := e^{a - b}$$ $$W(a|b) W(b|a) = 1$$": "definition proved",
+    r"$$p(x) = e^{-x}$$ $$p(x, y) = p(x) p(y)$$": "definition unread",
+    r"$$\zeta(t) = t^2$$ $$\zeta(2) = 4$$": "definition proved",
     r"$$\ln(2|t|) = \ln(|t|) + \ln 2$$": "proved",
     r"$$2 \sum_{i<j} x_i x_j = (\sum_i x_i)^2 - \sum_i x_i^2 = 2 \sum_i \sum_{j>i} x_i x_j$$": "proved proved",
     r"$$\sum_{0 \le i < j \le n} x_j = \sum_j j x_j$$": "proved",

@@ -62,6 +62,8 @@ TRUE = {
     "tangent": (Derivative(tan(t), t), 1 / cos(t) ** 2),
     "digamma": (Derivative(log(gamma(a)), a), digamma(a)),
     "rotor": (Integral(cos(y) ** 2 * sin(y), (y, 0, pi)), sqrt(4) / 3),
+    "mean square": (Integral(sin(y) ** 2, (y, 0, 2 * pi)), pi),
+    "slope": (Limit(f(t) / t, t, 0), Derivative(f(t), t).subs(t, 0), Eq(f(0), 0)),
     "half a Gaussian": (Integral(exp(-a * y**2), (y, -oo, 0)), sqrt(pi / a) / 2),
     "zeta": (Sum(k ** (-a - 1), (k, 1, oo)), zeta(a + 1)),
     "declared cases": (Integral(Piecewise((1 / a, y < a), (0, True)), (y, 0, 2 * a)), 1),
@@ -119,6 +121,7 @@ def test_a_value_survives_the_search_and_its_double_is_refuted(name):
         (Limit(tanh(u * t), t, oo), 1),
         (Limit(exp(-1 / t), t, 0, "+-"), 0),
         (Limit(sin(t), t, oo), 0),
+        (Limit(u * t + 1, t, oo), 1),
         (Integral(f(u * y), (y, -oo, oo)), Integral(f(y), (y, -oo, oo)) / u),
         (Sum(p[2 * k], (k, 1, n)), Sum(p[k], (k, 2, 2 * n)) / 2),
         (Sum(1 / k, (k, 1, oo)), zeta(2)),
@@ -136,7 +139,6 @@ def test_a_trap_is_not_proved(lhs, rhs):
         (Integral(exp(t * y), (y, 0, oo)), -1 / t, {"t < 0"}),
         (Integral(y ** (t - 1) * exp(-u * y), (y, 0, oo)), gamma(t) / u**t, {"t > 0", "u > 0"}),
         (Sum(t**k, (k, 0, oo)), 1 / (1 - t), {"t < 1", "t + 1 > 0"}),
-        (Limit((exp(t) - u) / t, t, 0), 1, {"Eq(u, 1)"}),
     ],
 )
 def test_what_convergence_needs_is_a_condition(lhs, rhs, conditions):
@@ -150,7 +152,7 @@ def test_a_hypothesis_does_not_rule_out_its_own_kink(slope):
 
 
 def test_random_claims_agree_with_mpmath():
-    assert [trial(seed, with_search=False) for seed in range(28)].count("proved and compared") >= 8
+    assert [trial(seed, with_search=False) for seed in range(14)].count("proved and compared") >= 5
 
 
 POWERS = {

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 from itertools import pairwise
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from sympy import Add, Expr, Indexed, Integral, KroneckerDelta, Limit, Mul, Product, S, Sum, Symbol, oo
 
@@ -56,7 +56,7 @@ def _sum(reader: "Reader", head: Item, body: list[Item]) -> Expr:
     limits = _merged([each for chain in head.below for each in _heading(reader, chain, top)])
     last = limits[-1]
     if last.low is not None or last.values:  # \sum_{i,j=1}^n gives both indices the same limits.
-        shared = {"low": last.low, "high": last.high, "values": last.values}
+        shared: dict[str, Any] = {"low": last.low, "high": last.high, "values": last.values}
         limits = [each._replace(**shared) if each.low is None and not each.values else each for each in limits]
     if any(each.counter.name in reader.paired and not _mentions(body, {each.counter.name}) for each in limits):
         raise InputError(_UNCLEAR_RANGE)

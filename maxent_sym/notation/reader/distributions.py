@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 _LAWS = ("p", "q", "P", "Q")
 
 
-def applied(reader: "Reader", stem: str, name: str, bracket: Item) -> tuple[Any, list[Expr]]:
+def applied(reader: "Reader", item: Item, name: str, bracket: Item) -> tuple[Any, list[Expr]]:
     """The function that a name with this bracket stands for, and its arguments.
 
     Letters count once the name has had a bar or, if it is p or q, different numbers of arguments. They never
@@ -21,26 +21,31 @@ def applied(reader: "Reader", stem: str, name: str, bracket: Item) -> tuple[Any,
     """
     vocabulary, group = reader.vocabulary, bracket.parts[0]
     own, plain = _sorted(signature(group)), vocabulary.calls.get(name, frozenset())
-    forms = {*plain, *(form for each, form in reader.usage.calls if each == stem)}
+    forms = {*plain, *(form for each, form in reader.usage.calls if each == item.value)}
     has_bar = any(GIVEN in form for form in forms)
-    has_several = stem in _LAWS and len(set(map(len, forms))) > 1
-    if name in vocabulary.declared or not (has_bar or has_several or name in vocabulary.laws):
+    has_several = item.value in _LAWS and len(set(map(len, forms))) > 1
+    known = {form: meaning for (each, form), meaning in vocabulary.laws.items() if each == name}
+    if name in vocabulary.declared or not (has_bar or has_several or known):
         vocabulary.calls[name] = plain | {signature(group)}
         return vocabulary.function(name), reader.values(group)
-    if "" in own or own.count(GIVEN) > 1 or len(plain) > 1:
+    first = next(iter(plain), ())  # It was read before the letters were known to count.
+    known |= {_sorted(form): name for form in plain}
+    meaning = known.get(own, "_".join((name, *own)))
+    # Once p(x) has a formula, p(y) may be that formula at y.
+    defined = [form for form, each in known.items() if _shape(form) == _shape(own) and vocabulary.definition_of(each)]
+    is_instance = defined and own not in defined and not reader.may_define(item)
+    if "" in own or own.count(GIVEN) > 1 or len(plain) > 1 or is_instance:
         raise InputError(f"it is not clear which distribution this {name} is. Give each its own name, or declare it")
-    vocabulary.laws.add(name)
-    first = next(iter(plain), ())
-    if own == _sorted(first):  # It was read before the letters were known to count.
-        return vocabulary.function(name), _in_order(reader, bracket, first)
-    return vocabulary.function("_".join((name, *own)), name), _in_order(reader, bracket, own)
+    vocabulary.laws[name, own] = meaning
+    order = first if meaning == name else own
+    return vocabulary.function(meaning, name), reader.values(sorted(group, key=lambda each: order.index(letter(each))))
+
+
+def _shape(form: Signature) -> list[bool]:
+    return [word == GIVEN for word in form]
 
 
 def _sorted(form: Signature) -> Signature:
     """`p(y, x)` is `p(x, y)`."""
     at = form.index(GIVEN) if GIVEN in form else len(form)
     return (*sorted(form[:at]), *form[at : at + 1], *sorted(form[at + 1 :]))
-
-
-def _in_order(reader: "Reader", bracket: Item, form: Signature) -> list[Expr]:
-    return reader.values(sorted(bracket.parts[0], key=lambda chain: form.index(letter(chain))))

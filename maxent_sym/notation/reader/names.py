@@ -12,7 +12,7 @@ from sympy.core.function import AppliedUndef
 from maxent_sym.errors import InputError
 from maxent_sym.model.operations import FUNCTIONS
 from maxent_sym.notation.reader import brackets, distributions, subscripts
-from maxent_sym.notation.reader.syntax import Group, Item, row_of
+from maxent_sym.notation.reader.syntax import Group, Item, row_of, signature
 
 if TYPE_CHECKING:
     from maxent_sym.notation.reader.formula import Reader
@@ -41,10 +41,11 @@ def read(reader: "Reader", item: Item, following: Item | None) -> tuple[Expr, It
         if brackets.holds_arguments(reader, item, name, bool(indices), following):
             if name in _SPECIAL and name not in vocabulary.functions and not reader.may_define(item):
                 raise InputError(f"{name} may be {_SPECIAL[name]}. If it is not, declare it")
-            if name in brackets.KNOWN and name not in vocabulary.functions and not indices:
+            is_own = name == "zeta" and reader.may_define(item) and all(signature(following.parts[0]))
+            if name in brackets.KNOWN and not (name in vocabulary.functions or indices or is_own):
                 function, arguments = FUNCTIONS[name.lower()], reader.values(following.parts[0])
             else:
-                function, arguments = distributions.applied(reader, item.value, name, following)
+                function, arguments = distributions.applied(reader, item, name, following)
             return _derived(reader, function, [*indices, *arguments], item.primes), _with_exponent(item, following)
     if not indices and name not in {*vocabulary.declared, *reader.bound}:
         if name in _INCREMENTS and (following or name == "d"):

@@ -46,7 +46,7 @@ class Vocabulary:
     definitions: dict[Expr, Expr] = field(default_factory=dict)
     signatures: dict[str, Signature] = field(default_factory=dict)  # what a name was first said to depend on
     calls: dict[str, frozenset[Signature]] = field(default_factory=dict)  # of each function under its own name
-    laws: set[str] = field(default_factory=set)  # names that stand for several distributions
+    laws: dict[tuple[str, Signature], str] = field(default_factory=dict)  # the function that each form of p is
     constants: dict[Symbol, Expr] = field(default_factory=dict)
     vectors: set[str] = field(default_factory=set)  # arrays that have been written with a symbolic index
 

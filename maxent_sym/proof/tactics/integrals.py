@@ -65,4 +65,6 @@ def _antiderivative(integrand: Expr) -> Expr:
         guess = manualintegrate(integrand, _X)
     except Exception as error:  # SymPy's heuristics fail in many ways, and this is only a guess.
         raise Refusal("an integrand with no simple antiderivative") from error
-    return guess.replace(sympy.Piecewise, lambda *cases: cases[0][0])  # The first case is the generic one.
+    guess = guess.replace(sympy.Piecewise, lambda *cases: cases[0][0])  # The first case is the generic one.
+    # The kernel knows no double angles.
+    return guess.replace(lambda part: part.func is sympy.sin and not integrand.has(*part.args), sympy.expand_trig)

@@ -51,7 +51,9 @@ def _rewritten(context: Context, poly: Poly) -> Iterator[Context]:
         with suppress(Refusal):
             theorem = for_all(step(apart := Context(context.premises, context.rewrites)))
             if theorem.fact.poly and not assumes_signs(theorem, context):
-                yield evaluated(rewriting(apart, theorem, partial(_preference, total)), poly)
+                rewritten = rewriting(apart, theorem, partial(_preference, total))
+                # A shift may bring an endless total into the table. A bounded one has had its antiderivative tried.
+                yield rewritten if size(total.head[0]) is not None else evaluated(rewritten, poly)
 
 
 def _preference(total: Atom, atom: Atom) -> object:
@@ -72,9 +74,9 @@ def _symbols(poly: Poly) -> list[Name]:
 def _steps(context: Context, total: Atom, known: list[Atom]) -> Iterator[Step]:
     """Split the total where another ends, make a linear term in it its variable, or reverse it."""
     (v,), body = context.algebra.open(total)
-    ends = [end for other in known for u in other.head if u.is_integer == v.is_integer for end in u.args]
-    for point in dict.fromkeys(ends):
-        if point not in (*INFINITE, *v.args):
+    cuts = [cut for other in known for u in other.head if u.is_integer == v.is_integer for cut in _cuts(u)]
+    for point in dict.fromkeys(cuts):
+        if point not in _cuts(v):
             yield partial(_split, v=v, body=body, point=point, known=known)
     for inner in dict.fromkeys(arg for atom in all_atoms(body) if atom.kind is not Kind.EXP for arg in atom.args):
         shift = inner - (slope := coefficient_of(inner, v)) * v.poly
@@ -87,6 +89,12 @@ def _steps(context: Context, total: Atom, known: list[Atom]) -> Iterator[Step]:
         yield partial(change, v=v, body=body, slope=-ONE, shift=ZERO)
     if size(v) is not None and not v.is_integer:
         yield partial(_reverse, v=v, body=body, known=known)
+
+
+def _cuts(v: Atom) -> list[Poly]:
+    """The points at which splitting a longer range gives this one."""
+    steps = ONE if v.is_integer else ZERO, ZERO
+    return [end - step for end, step in zip(v.args, steps) if end not in INFINITE]
 
 
 def _reverse(context: Context, v: Atom, body: Poly, known: list[Atom]) -> Theorem:
