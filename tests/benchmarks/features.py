@@ -13,7 +13,7 @@ from pathlib import Path
 import numpy as np
 
 from maxent_sym import InfeasibleError, Problem, derive, load, solve
-from tests.benchmarks.finite import moments_of
+from tests.benchmarks.finite import bumps, moments_of
 from tests.benchmarks.harness import best_time, duration, report
 
 EXAMPLES = Path(__file__).parents[2] / "docs" / "examples"
@@ -49,12 +49,18 @@ def round_trip(size, folder):
 
 
 def library(folder):
-    def solving(support, constraints=None, prior=None, order=0, **options):
-        moments = moments_of(support, order) if order else None
+    def solving(support, constraints=None, prior=None, order=0, shape=bumps, **options):
+        moments = moments_of(support, order, shape) if order else None
         return lambda: solve(Problem(support, constraints, moments=moments, prior=prior), **options)
 
     def waves(count):
         return {f"cos({k}*x)": Fraction(1, 10 * k * k) for k in range(1, count + 1)}
+
+    def steps():
+        return {f"x < {k}/10": Fraction(k * k, 100) for k in range(1, 10)}
+
+    def peaks(u):
+        return np.exp(-200 * (u - 0.3) ** 2) + np.exp(-200 * (u - 0.7) ** 2) / 2
 
     def pair(n):
         return [Fraction(2 * n + 1, 2), Fraction(n * n + (n + 1) ** 2, 2)]
@@ -63,6 +69,13 @@ def library(folder):
     for title, sizes, work in [
         ("distinct observables on 2,000 points", (20, 200), lambda m: solving(np.linspace(0, 6, 2000), waves(m))),
         ("log-normal points, order 4", points, lambda n: solving(rng.lognormal(0, 0.5, n), order=4)),
+        ("points, two narrow peaks, order 24", points, lambda n: solving(rng.random(n), order=24, shape=peaks)),
+        (
+            "points, order 4, two multipliers near 1e-16",
+            points,
+            lambda n: solving(rng.random(n), order=4, shape=lambda u: np.exp(-20 * (u - 0.4) ** 2)),
+        ),
+        ("points, 9 quantiles", points, lambda n: solving(rng.random(n), steps())),
         ("points with a prior, order 8", points, lambda n: solving(range(n), prior="1/(100 + x)", order=8)),
         (
             "points with 3 ranges",
