@@ -8,7 +8,7 @@ from flint import arb
 
 from maxent_sym.certify.tables import PowerTable, Table, Tables, ValueTable, products, target_box
 from maxent_sym.model.problem import Problem
-from maxent_sym.numeric.arithmetic import BALLS, FLOATS, Arithmetic, Array
+from maxent_sym.numeric.arithmetic import BALLS, Arithmetic, Array
 
 
 class Features(Protocol):
@@ -46,10 +46,6 @@ class Matrix(NamedTuple):
         dot = self.arithmetic.dot
         if order < 2:
             return dot(self.rows, weights), None
-        if self.rows.dtype == np.longdouble and self.rows.dtype != float:  # The Hessian only steers. BLAS has floats.
-            return (self.rows * weights).sum(axis=1), Matrix(FLOATS, self.rows.astype(float)).sums(
-                weights.astype(float), 2
-            )[1]
         weighted = self.rows * weights
         if self.rows.dtype == object:
             return dot(self.rows, weights), np.array([dot(self.rows, row) for row in weighted])

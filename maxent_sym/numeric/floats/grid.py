@@ -34,6 +34,14 @@ class FloatGrid(NamedTuple):
         return self.grid.features.rows
 
 
+class _LongMatrix(Matrix):
+    """Rows in extended floats. The Hessian only steers, so it is summed in float64, which BLAS has."""
+
+    def sums(self, weights: Array, order: int) -> tuple[Array, Array]:
+        _, second = Matrix(FLOATS, self.rows.astype(float)).sums(weights.astype(float), order)
+        return (self.rows * weights).sum(axis=1), second
+
+
 def float_grid(problem: Problem) -> FloatGrid:
     """The problem in floats. Where floats would lose the features to cancellation, balls compute them."""
     with np.errstate(all="ignore"), precision(96):
@@ -64,7 +72,7 @@ def extended(problem: Problem, floats: FloatGrid) -> FloatGrid | None:
             noise.append(float(unit + (errors.max() + unit * abs(centre)) * scale))
         log_weights, weight_noise = _log_prior(problem, kind)
         lows, highs = (from_balls(ends, kind) for ends in target_box(problem, floats.basis))
-    grid = Grid(FLOATS, Matrix(FLOATS, rows), log_weights, lows, highs, float(unit))
+    grid = Grid(FLOATS, _LongMatrix(FLOATS, rows), log_weights, lows, highs, float(unit))
     return FloatGrid(floats.basis, grid, np.array(noise), weight_noise)
 
 
