@@ -224,7 +224,7 @@ def _law(solution: Solution) -> _Law:
     """The law at the multipliers' full working precision, with its own normalising constant."""
     if solution not in _LAWS:
         solved, multipliers = _solved(solution)
-        where, bits = setting(solved), max(84, bits_for(solution.digits) + 16)
+        where, bits = setting(solved, in_order=True), max(84, bits_for(solution.digits) + 16)
         working = bits + bits_for(solution.extra_digits) + where.basis.guard + where.basis.loss + 32
         with precision(working):
             panels = mesh(Integrand(where, multipliers), bits, tilt_for(4 * working)).panels

@@ -16,7 +16,7 @@ from maxent_sym.certify.infinite.integrand import Integrand
 from maxent_sym.certify.infinite.mesh import mesh
 from maxent_sym.certify.infinite.pieces import elementary
 from maxent_sym.certify.infinite.setting import Panel, rule, setting
-from maxent_sym.certify.infinite.taylor import NotAnalytic, expand, quotient
+from maxent_sym.certify.infinite.taylor import LogErfc, NotAnalytic, expand, quotient
 from maxent_sym.model.balls import from_mpf
 from maxent_sym.model.evaluation import evaluate
 from maxent_sym.model.precision import precision
@@ -229,3 +229,17 @@ def test_a_rule_on_spaced_points_counts_each_once(step):
     problem = Problem(S.Naturals0, moments=[100]).with_parts(support=Range(0, 1000 * step, step))
     with precision(100):
         assert rule_total(setting(problem), [Panel(0, fmpq(0), fmpq(1000), 12)], [arb(0)]).contains(1000)
+
+
+@pytest.mark.parametrize("centre", [-40, -3, 0, 2, 5, 300])
+def test_the_log_of_erfc_is_enclosed_on_boxes_and_tails(centre):
+    radius = abs(centre) / 4 or 0.25
+    with precision(128):
+        (series,) = expand([LogErfc(x)], {x: [acb(arb(centre, radius), arb(0, 1 / 64)), acb(1)]}, 4)
+        for point in centre - radius, centre, centre + radius:
+            truth = mp.taylor(lambda u: mp.log(mp.erfc(u)), point, 3)
+            assert all(series[k].real.overlaps(from_mpf(truth[k]) + arb(0, 1e-45)) for k in range(4))
+        bound = Tail(arb(1), {x: {(0, 1): fmpq(centre or 1)}}).of(LogErfc(x))
+        for v in 1, 2, 50:
+            value = sum(c * arb(v) ** arb(a) for (_, a), c in bound.items())
+            assert value.contains(from_mpf(mp.log(mp.erfc((centre or 1) * v))))

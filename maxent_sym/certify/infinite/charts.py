@@ -27,6 +27,7 @@ from maxent_sym.model.text import quoted
 
 V = sympy.Dummy("v", real=True)
 _MAX_ZERO_ORDER = 6
+_MAX_PERIOD = 24
 _FAR_STEPS = 1_000_003  # On a lattice, the factors of the prior take the signs that they have this far out.
 
 
@@ -116,6 +117,32 @@ def charts(problem: Problem, extras: Sequence[Expr] = ()) -> list[Chart]:
         Chart(start, step, 0, size, True, observables, others, logarithm(prior, x, start + _FAR_STEPS * step))
         for start, step, size in rays
     ]
+
+
+def by_residue(chart: Chart, x: Symbol) -> list[Chart]:
+    """An endless run of whole numbers as interleaved runs, on each of which `Mod(x, m)` and `(-1)**x` are constant."""
+    if not chart.is_lattice or chart.length is not None:
+        return [chart]
+    periods: dict[Expr, int] = {}
+    for each in (*chart.observables, *chart.extras, chart.log_prior):
+        periods |= {node: 2 for node in each.atoms(sympy.Pow) if node.base == -1 and (node.exp - x).is_Integer}
+        for node in each.atoms(sympy.Mod):
+            if (node.args[0] - x).is_Integer and node.args[1].is_Integer:
+                periods[node] = int(node.args[1])
+    if not 1 < (period := math.lcm(*periods.values())) <= _MAX_PERIOD:
+        return [chart]
+
+    def starting_at(origin: Expr) -> Chart:
+        fixed = {node: node.xreplace({x: origin}) for node in periods}
+        observables, extras, (log_prior,) = (
+            tuple(each.xreplace(fixed) for each in group)
+            for group in (chart.observables, chart.extras, [chart.log_prior])
+        )
+        return Chart(origin, period * chart.stretch, 0, None, True, observables, extras, log_prior)
+
+    runs = [starting_at(chart.origin + k * chart.stretch) for k in range(period)]
+    functions = sympy.Tuple(*(each for run in runs for each in (*run.observables, *run.extras, run.log_prior)))
+    return [chart] if functions.has(sympy.zoo, sympy.nan, sympy.I) else runs
 
 
 def _coordinates(piece: Piece, x: Symbol, centre: Expr, spread: Expr) -> Iterator[tuple[Expr, Expr, int, int | None]]:

@@ -14,7 +14,7 @@ from flint import acb, arb, fmpq
 from sympy import Symbol
 from sympy.core.relational import Relational
 
-from maxent_sym.certify.infinite.taylor import NotAnalytic, expand, truth
+from maxent_sym.certify.infinite.taylor import LogErfc, NotAnalytic, expand, truth
 from maxent_sym.model.evaluation import Scalar, evaluate
 
 Scale = tuple[Any, Any]
@@ -136,6 +136,12 @@ class Tail:
             return self._of_bounded(node.func, inner)
         if node.func in _RANGES:
             return {CONSTANT: arb(0, _RANGES[node.func])}
+        if isinstance(node, LogErfc):
+            # For u < 0, erfc(u) lies in (1, 2). For u > 0, (1 + u) exp(u**2) erfc(u) lies in (0.56, 1.13).
+            if (side := self.leading(inner)[1]).contains(0):
+                raise TooEarly
+            terms = [] if side < 0 else [times(inner, inner), self.log(add(inner, {CONSTANT: fmpq(1)}))]
+            return add(scaled(add(*terms), -1), {CONSTANT: arb(0, 0.75)})
         if isinstance(node, sympy.loggamma):
             # Stirling: for u >= 1, ln Gamma(u) - (u - 1/2) ln u + u lies in (0.9, 1].
             if not self.leading(add(inner, {CONSTANT: fmpq(-1)}))[1] > 0:

@@ -7,7 +7,7 @@ from math import comb
 import sympy
 from sympy import Expr, S, Symbol
 
-from maxent_sym.certify.infinite.pieces import UNRESOLVED, weighted_pieces
+from maxent_sym.certify.infinite.pieces import is_analytic, weighted_pieces
 from maxent_sym.certify.signs import sign
 from maxent_sym.model.problem import Problem
 
@@ -22,7 +22,7 @@ def exact_mean(solved: Problem, observable: Expr) -> Expr | None:
     is_interval, orders = isinstance(solved.support, sympy.Interval), set(solved.orders)
     if is_interval:
         (low, high, (log_prior,)), *others = weighted_pieces(solved, [])
-        if others or log_prior.has(*UNRESOLVED):
+        if others or not is_analytic(log_prior, x, low, high):
             return None
         slope = log_prior.diff(x)
         if (known := _gamma_or_normal(given, slope, x, low, high, order)) is not None:

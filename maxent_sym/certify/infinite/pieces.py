@@ -12,6 +12,7 @@ import sympy
 from sympy import Abs, Expr, Piecewise, Symbol, atan, exp, log, loggamma, pi, sqrt
 from sympy.core.relational import Relational
 
+from maxent_sym.certify.infinite.taylor import LogErfc
 from maxent_sym.certify.signs import sign
 from maxent_sym.errors import InputError
 from maxent_sym.model.evaluation import ball, evaluate
@@ -21,6 +22,7 @@ from maxent_sym.model.text import quoted
 
 UNRESOLVED = Abs, Piecewise, sympy.floor, sympy.Mod, sympy.tan
 """What may still hide a kink or a pole after `elementary`."""
+_ANALYTIC = exp, log, atan, sympy.sin, sympy.cos, sympy.erf
 _MAX_DEGREE = 8
 _MAX_PERIODS = 32
 _PREIMAGES: dict[Any, Any] = {
@@ -73,10 +75,27 @@ def elementary(expression: Expr) -> Expr:
     """The expression in the few functions that `taylor` and `growth` know. Gamma needs `u > 0`."""
     if not expression.has(*_REWRITES):
         return expression
-    return expression.replace(
+    return _with_polynomials(expression).replace(
         lambda node: node.func in _REWRITES and not node.is_number,
         lambda node: _REWRITES[node.func](*node.args),
     )
+
+
+def _with_polynomials(expression: Expr) -> Expr:
+    """With `binomial(u, k)` written out for a small whole `k`, which is right for every `u`."""
+    return expression.replace(
+        lambda node: isinstance(node, sympy.binomial) and node.args[1].is_Integer and 0 < node.args[1] <= 64,
+        lambda node: sympy.Mul(*(node.args[0] - j for j in range(node.args[1]))) / sympy.factorial(node.args[1]),
+    )
+
+
+def is_analytic(function: Expr, x: Symbol, low: Expr, high: Expr) -> bool:
+    """Whether it is shown to have no kink, jump or pole strictly between the ends."""
+    nodes = [node for node in sympy.preorder_traversal(function) if node.has(x)]
+    if not all(node == x or node.is_Add or node.is_Mul or node.is_Pow or node.func in _ANALYTIC for node in nodes):
+        return False
+    switches = (switch for switch in map(_switch, nodes) if switch is not None and switch.has(x))
+    return all(real_zeros(switch, x, low, high) == [] for switch in switches)
 
 
 def is_power(expression: Expr, x: Symbol) -> bool:
@@ -99,17 +118,30 @@ def weighted_pieces(problem: Problem, functions: Sequence[Expr]) -> list[Piece]:
 def smooth_parts(problem: Problem, functions: Sequence[Expr]) -> list[Piece]:
     """Pieces that cover the support, with the functions' kinks resolved as far as they can be located.
 
-    On whole numbers, each whole end of a piece is also a piece of its own, on which the functions are numbers.
+    Those on which the prior is seen to be 0 are left out. On whole numbers, each whole end of a piece is also a
+    piece of its own, on which the functions are numbers.
     """
     (x,), low, high = problem.variables, problem.support.inf, problem.support.sup
     if isinstance(problem.support, sympy.Interval):
         return [part._replace(expressions=part.expressions[:-1]) for part in weighted_pieces(problem, functions)]
-    plain = [each if each.has(sympy.binomial) else elementary(each) for each in functions]
-    parts = list(_pieces(Piece(low, high, tuple(plain)), x))
+    prior: Expr = sympy.S.One if problem.prior is None else problem.prior
+    given = map(_with_polynomials, (*functions, prior if prior.has(Piecewise) else sympy.S.One))
+    plain = tuple(each if each.has(sympy.binomial) else elementary(each) for each in given)
+    parts = [Piece(_as_whole(start), _as_whole(end), rest) for start, end, rest in _pieces(Piece(low, high, plain), x)]
     ends = sorted({end for part in parts for end in part[:2] if end.is_Integer})
-    points = [Piece(end, end, tuple(each.xreplace({x: end}) for each in functions)) for end in ends]
+    with precision(128):
+        empty = [end for end in ends if evaluate(prior, {x: evaluate(end, {})})[0] == 0]
+    points = [Piece(end, end, tuple(each.xreplace({x: end}) for each in functions)) for end in ends if end not in empty]
     holding = (part for part in parts if not part.low.is_finite or sign(part.high - sympy.floor(part.low) - 1) > 0)
-    return [*points, *holding]
+    return [*points, *(Piece(start, end, tuple(rest)) for start, end, (*rest, weight) in holding if weight != 0)]
+
+
+def _as_whole(number: Expr) -> Expr:
+    """A whole number in disguise, such as `log(8) / log(2)`, as an `Integer`."""
+    if number.is_Rational or number.is_infinite:
+        return number
+    nearest = sympy.floor(number + sympy.S.Half)
+    return nearest if sign(number - nearest) == 0 else number
 
 
 def _pieces(whole: Piece, x: Symbol) -> Iterator[Piece]:
@@ -223,6 +255,10 @@ def logarithm(prior: Expr, x: Symbol, inside: Expr) -> Expr:
             if side < 0 and not factor.exp.is_Integer:
                 raise refuse("a power of a negative number")
             return 1 if factor.exp.is_even else side, factor.exp * size
+        constant, rest = factor.as_independent(x, as_Add=True)
+        scale, function = rest.as_independent(x, as_Add=False)
+        if isinstance(function, sympy.erf) and constant in (scale, -scale):  # It would cancel on one tail.
+            return sign(constant), log(abs(constant)) + LogErfc(-scale / constant * function.args[0])
         with precision(128):
             side = -1 if evaluate(factor, {x: evaluate(inside, {})})[0] < 0 else 1
         return side, log(side * factor)

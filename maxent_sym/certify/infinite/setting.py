@@ -11,7 +11,7 @@ from flint import arb, arb_mat, ctx, fmpq
 from sympy import Expr, Symbol
 
 from maxent_sym.certify.basis import Basis, Chebyshev, Frame, Scaled
-from maxent_sym.certify.infinite.charts import Chart, charts, typical
+from maxent_sym.certify.infinite.charts import Chart, by_residue, charts, typical
 from maxent_sym.certify.tables import PowerTable, Table, ValueTable, has_all_powers
 from maxent_sym.errors import InputError
 from maxent_sym.model.balls import largest, objects
@@ -50,8 +50,11 @@ class Rule(NamedTuple):
     extras: list[Array]
 
 
-def setting(problem: Problem, extras: Sequence[Expr] = ()) -> Setting:
+def setting(problem: Problem, extras: Sequence[Expr] = (), *, in_order: bool = False) -> Setting:
+    """With `in_order`, charts follow one another. Otherwise they may interleave, where that makes sums smooth."""
     atlas = charts(problem, extras)
+    if not in_order:
+        atlas = [run for chart in atlas for run in by_residue(chart, problem.variables[0])]
     if not atlas:
         raise InputError("The prior is 0 everywhere. Give it a positive value somewhere on the support.")
     with precision(1024):

@@ -38,6 +38,10 @@ class Deflated(sympy.Function):
     order: ClassVar[int]
 
 
+class LogErfc(sympy.Function):
+    """`ln erfc(u)`. SymPy would write `erfc(-u)` as `2 - erfc(u)`, which cancels."""
+
+
 def expand(expressions: Any, values: Mapping[Symbol, list[acb]], length: int) -> list[acb_series]:
     """Each expression's first `length` coefficients, from those of its symbols. Call under `precision`."""
     found, ctx.cap = ctx.cap, length
@@ -86,6 +90,8 @@ class _Walk:
             return getattr(inner, ENTIRE[node.func])()
         if isinstance(node, sympy.loggamma):
             return self._log_gamma(_positive(inner))
+        if isinstance(node, LogErfc):
+            return self._log_erfc(inner)
         if isinstance(node, Deflated):
             return self._deflated(node, inner)
         if isinstance(node, sympy.tan):
@@ -136,6 +142,18 @@ class _Walk:
         errors = (arb(0, (1 / (12 * least ** (k + 1))).upper()) for k in range(self.length))
         stirling = (u - 0.5) * u.log() - u + (2 * arb.pi()).log() / 2
         return stirling + self._composed([acb(each, each) for each in errors], u)
+
+    def _log_erfc(self, u: acb_series) -> acb_series:
+        """Arb's own fails on wide boxes. By parts, `sqrt(pi) u exp(u**2) erfc(u) = 1 - int 2 t exp(-t**2 - 2 u t) dt`
+        over `t > 0`, and coefficient k of that integral is at most `(k + 1) / (2 Re(u)**(k + 2))`."""
+        least = u[0].real.abs_lower()
+        if not (least > 1 and 4 * u[0].rad() * least > 1):
+            return _positive(u.erfc()).log()
+        if u[0].real < 0:
+            return _positive(2 - self._log_erfc(-u).exp()).log()
+        errors = (arb(0, ((k + 1) / (2 * least ** (k + 2))).upper()) for k in range(self.length))
+        rest = 1 - self._composed([acb(each, each) for each in errors], u)
+        return _positive(rest).log() - u * u - u.log() - arb.pi().log() / 2
 
     def _deflated(self, node: Deflated, t: acb_series) -> acb_series:
         """Each Taylor coefficient of the quotient is an average, between 0 and `t`, of a later one of the body."""
@@ -209,11 +227,11 @@ def _difference(left: Expr, right: Expr) -> Expr:
 
 @lru_cache(256)
 def quotient(expression: Expr) -> Expr:
-    """The expression with each `Deflated` written out, so that it can be evaluated at a point."""
+    """The expression with each `Deflated` and `LogErfc` written out, so that it can be evaluated at a point."""
     return expression.replace(
         lambda node: isinstance(node, Deflated),
         lambda node: node.body.xreplace({T: node.args[0]}) / node.args[0] ** node.order,
-    )
+    ).replace(LogErfc, lambda u: sympy.log(sympy.erfc(u, evaluate=False), evaluate=False))
 
 
 def truth(condition: Any, holds: Any) -> bool | None:
