@@ -9,6 +9,8 @@ import logging
 import math
 from collections import Counter
 from functools import partial
+from time import thread_time
+from typing import NamedTuple
 
 import numpy as np
 import sympy
@@ -25,6 +27,7 @@ from maxent_sym.certify.tables import PowerTable, target_box
 from maxent_sym.certify.witness import Combination
 from maxent_sym.model.balls import largest, log2
 from maxent_sym.model.evaluation import ball
+from maxent_sym.model.patience import OutOfTime, within
 from maxent_sym.model.precision import precision
 from maxent_sym.model.tabulation import EPSILON
 from maxent_sym.numeric.arithmetic import BALLS, FLOATS, Arithmetic, Array
@@ -44,51 +47,81 @@ _GUARD = 64
 _LEAST_ORDER = 6
 
 
+class Progress(NamedTuple):
+    """Where a search stands between two rounds."""
+
+    starts: list[list[arb]]
+    panels: list[Panel]
+    tails: list[Panel]
+    guard: int
+    moves: Counter[int]
+    """For each chart, how many solutions have risen beyond its cut."""
+    feasible: bool
+    """Whether some density met the targets."""
+
+
 class Unconfined(Exception):
-    """The mass keeps following the cuts outwards. `feasible` says whether some density met the targets."""
+    """The mass keeps following the cuts outwards."""
 
-    def __init__(self, feasible: bool) -> None:
-        self.feasible = feasible
+    def __init__(self, progress: Progress) -> None:
+        self.progress = progress
 
 
-def approach(setting: Setting, route: Route, patience: int = MAX_ROUNDS) -> Candidate | Combination:
+def approach(
+    setting: Setting,
+    route: Route,
+    patience: int = MAX_ROUNDS,
+    resume: Progress | None = None,
+    deadline: float = math.inf,
+) -> Candidate | Combination:
     """A point near the dual's minimum, or a checked witness that the targets are infeasible.
 
-    Gives up with `Unconfined` once `patience` solutions have risen beyond the same cut.
+    Gives up with `Unconfined` once `patience` solutions have risen beyond the same cut, and with `OutOfTime` once
+    this thread's clock has passed the `deadline`.
     """
     with precision(128 + setting.basis.guard):
-        starts = _starts(setting)
-        panels, tails = _first_cut(setting)
-        panels, _ = _fitted(setting, starts[-1], panels)
-        guard, moves, feasible = _GUARD, Counter[int](), False
+        progress = resume or _outset(setting)
         for _ in range(MAX_ROUNDS):
-            _log.info("searching on %d nodes", sum(panel.order for panel in panels))
-            try:
-                found = _solve(setting, route, panels, starts, guard)
-                # A poor start takes guard bits that the answer does not need.
-                coefficients, guard = found.coefficients, max(_GUARD, found.guard // 8)
-            except Diverged as divergence:
-                found, coefficients = None, divergence.coefficients
-            fitted, height = _fitted(setting, coefficients, panels)
-            if found is None and (witness := _witness(setting, coefficients, fitted)):
-                return witness
-            law = integrand(setting, coefficients)
-            short = [tail for tail in tails if not is_negligible(law, _BITS - 16, tilt_for(512), tail, height)]
-            is_fitted = found is not None and (fitted == panels or _is_close(coefficients, starts[-1]))
-            if found and is_fitted and not short:
-                return found._replace(accuracy=min(found.accuracy, 32))
-            feasible |= is_fitted
-            starts = [*starts[:2], *starts[2:][-1:], coefficients] if found else starts
-            for tail in (
-                _least_stretching(law, short) if found is None else _most_pressed(law, short) if is_fitted else []
-            ):
-                added, tails[tails.index(tail)], is_falling = _move_cut(law, tail, height)
-                fitted += added
-                moves[tail.chart] += found is not None and not is_falling
-            if max(moves.values(), default=0) > patience:
+            if thread_time() > deadline:
+                raise OutOfTime
+            if not isinstance(outcome := _round(setting, route, progress, deadline), Progress):
+                return outcome
+            progress = outcome
+            if max(progress.moves.values(), default=0) > patience:
                 break
-            panels = sorted(fitted)
-    raise Unconfined(feasible)
+    raise Unconfined(progress)
+
+
+def _outset(setting: Setting) -> Progress:
+    starts, (panels, tails) = _starts(setting), _first_cut(setting)
+    return Progress(starts, _fitted(setting, starts[-1], panels)[0], tails, _GUARD, Counter(), False)
+
+
+def _round(setting: Setting, route: Route, progress: Progress, deadline: float) -> Progress | Candidate | Combination:
+    """Solve on the rule, fit the rule to that answer, and move the cuts that are too near."""
+    starts, panels, tails, guard, moves, feasible = progress
+    _log.info("searching on %d nodes", sum(panel.order for panel in panels))
+    try:
+        found = _solve(setting, route, panels, starts, guard, deadline)
+        # A poor start takes guard bits that the answer does not need.
+        coefficients, guard = found.coefficients, max(_GUARD, found.guard // 8)
+    except Diverged as divergence:
+        found, coefficients = None, divergence.coefficients
+    fitted, height = _fitted(setting, coefficients, panels)
+    if found is None and (witness := _witness(setting, coefficients, fitted)):
+        return witness
+    law = integrand(setting, coefficients)
+    short = [tail for tail in tails if not is_negligible(law, _BITS - 16, tilt_for(512), tail, height)]
+    is_fitted = found is not None and (fitted == panels or _is_close(coefficients, starts[-1]))
+    if found and is_fitted and not short:
+        return found._replace(accuracy=min(found.accuracy, 32))
+    starts = [*starts[:2], *starts[2:][-1:], coefficients] if found else starts
+    tails, moves = tails.copy(), moves.copy()
+    for tail in _least_stretching(law, short) if found is None else _most_pressed(law, short) if is_fitted else []:
+        added, tails[tails.index(tail)], is_falling = _move_cut(law, tail, height)
+        fitted += added
+        moves[tail.chart] += found is not None and not is_falling
+    return Progress(starts, sorted(fitted), tails, guard, moves, feasible or is_fitted)
 
 
 def grid_for(setting: Setting, coefficients: list[arb], arithmetic: Arithmetic, bits: int) -> Grid:
@@ -108,7 +141,9 @@ def _grid(setting: Setting, panels: list[Panel], arithmetic: Arithmetic, bits: i
     return grid._replace(reach=arithmetic.from_balls([largest([arb(1), *nodes.table.bounds()])])[0])
 
 
-def _solve(setting: Setting, route: Route, panels: list[Panel], starts: list[list[arb]], guard: int) -> Candidate:
+def _solve(
+    setting: Setting, route: Route, panels: list[Panel], starts: list[list[arb]], guard: int, deadline: float
+) -> Candidate:
     grid = _grid(setting, panels, BALLS, 128)
     start = min(starts, key=partial(_dual, grid))
     rough = _grid(setting, panels, FLOATS, 53)
@@ -119,7 +154,8 @@ def _solve(setting: Setting, route: Route, panels: list[Panel], starts: list[lis
             return _candidate(rough, route, descent.coefficients, guard)
         start = min(start, reached, key=partial(_dual, grid))
     candidate = _in_orthogonal(setting, route, grid, rough, start) or Candidate(start, 0, guard)
-    return refine(partial(_grid, setting, panels), setting.basis.guard, route, candidate, 24)
+    newton = partial(refine, partial(_grid, setting, panels), setting.basis.guard, route, candidate, 24)
+    return newton() if deadline == math.inf else within(deadline - thread_time(), newton)
 
 
 def _in_orthogonal(setting: Setting, route: Route, grid: Grid, rough: Grid, start: list[arb]) -> Candidate | None:

@@ -7,8 +7,10 @@ constraint, it is the answer. If it would take a multiplier of the forbidden sig
 mass, ever farther out, makes up the difference at no cost: the supremum is approached but not attained.
 """
 
+import math
 from collections.abc import Iterator
 from functools import partial
+from time import thread_time
 from typing import NamedTuple
 
 import sympy
@@ -27,13 +29,16 @@ from maxent_sym.errors import UndecidedError
 from maxent_sym.model.constraint import Constraint
 from maxent_sym.model.evaluation import ball
 from maxent_sym.model.numbers import from_rational
+from maxent_sym.model.patience import OutOfTime
 from maxent_sym.model.precision import precision
 from maxent_sym.model.problem import Problem
-from maxent_sym.numeric.density import Unconfined, approach, grid_for
+from maxent_sym.numeric.density import MAX_ROUNDS, Progress, Unconfined, approach, grid_for
 from maxent_sym.numeric.refine import Candidate, Route, refine
 from maxent_sym.solution.certified import multipliers_of
 
 MAX_COMPARISON_BITS = 2048
+MAX_SEARCH_SECONDS = 45
+"""On an unbounded support, where cuts can move for ever. It caps finding the law, not refining its digits."""
 
 
 class Attained(NamedTuple):
@@ -63,24 +68,38 @@ Outcome = Attained | Approached | Refuted
 
 def decide(problem: Problem, kept: tuple[int, ...], route: Route) -> Outcome:
     """The fate of the problem with the constraints `kept`."""
+    is_bounded = problem.support.inf.is_finite and problem.support.sup.is_finite
+    try:
+        return _decide(problem, kept, route, math.inf if is_bounded else thread_time() + MAX_SEARCH_SECONDS)
+    except OutOfTime:
+        raise UndecidedError(
+            f"The search did not settle in {MAX_SEARCH_SECONDS} seconds. This happens when high moments call for a "
+            "faint mode very far out, when an observable jumps without end, or on a boundary that is not recognised. "
+            "Use a bounded support or fewer constraints."
+        ) from None
+
+
+def _decide(problem: Problem, kept: tuple[int, ...], route: Route, deadline: float) -> Outcome:
     where = setting(with_constraints(problem, kept))
     edges = _edges(where)
 
-    def search(*patience: int) -> Outcome:
-        found = approach(where, route, *patience)
+    def search(patience: int, resume: Progress | None) -> Outcome:
+        found = approach(where, route, patience, resume, deadline)
         return Refuted(kept, found) if isinstance(found, Combination) else Attained(kept, where, found)
 
+    first, progress = None, None
     if not any(len(forbidden) == 2 for forbidden in edges.values()):
         try:
-            first = search(1)
+            first = search(1, None)
             if not isinstance(first, Attained) or _is_clear_of(edges, first):
                 return first
         except Unconfined as drift:
-            if drift.feasible and _is_never_integrable(where):
+            progress = drift.progress
+            if progress.feasible and _is_never_integrable(where):
                 return Approached(None)
     for place, forbidden in sorted(edges.items(), key=lambda edge: -len(edge[1])):
         top, is_pinned = kept[place], len(forbidden) == 2
-        lower = decide(problem, kept[:place] + kept[place + 1 :], route)
+        lower = _decide(problem, kept[:place] + kept[place + 1 :], route, deadline)
         if isinstance(lower, Refuted) or (isinstance(lower, Approached) and is_pinned):
             return lower
         if isinstance(lower, Attained):
@@ -90,7 +109,7 @@ def decide(problem: Problem, kept: tuple[int, ...], route: Route) -> Outcome:
             if pull in forbidden or is_pinned:
                 return Approached(lower, top, mean)
     try:
-        return search()
+        return first or search(MAX_ROUNDS, progress)
     except Unconfined:
         raise UndecidedError(
             "The search found no maximiser, and no proof that there is none: the mass keeps moving outwards, or "

@@ -22,8 +22,11 @@ from sympy import (
     sqrt,
 )
 
-from maxent_sym import InfeasibleError, InputError, NoMaximizerError, Problem, derive, solve
-from maxent_sym.certify.checker import enclose_solution, refutes
+from maxent_sym import InfeasibleError, InputError, NoMaximizerError, Problem, UndecidedError, derive, solve
+from maxent_sym.certify.checker import enclose_solution, infinite_face, refutes
+from maxent_sym.certify.infinite.witness import is_zero
+from maxent_sym.certify.infinite.zeros import zero_set
+from maxent_sym.certify.witness import Combination
 
 x = sympy.Symbol("x")
 HALF_LINE, UNIT, HALF = Interval(0, oo), Interval(0, 1), Rational(1, 2)
@@ -92,6 +95,18 @@ KNOWN = {
         log(2) - 2,
     ),
     "poisson as a quadratic": (Problem(Naturals0, moments=[3, 12], prior=1 / factorial(x)), [log(3), 0], 3),
+    "a prior that cancels": (Problem(Reals, moments=[-HALF], prior=1 + sympy.erf(x)), [-2], 1),
+    "a singular prior": (Problem(HALF_LINE, moments=[3], prior=1 / sqrt(x)), [-HALF / 3], log(6 * pi) / 2),
+    "parity": (
+        Problem(Naturals0, {x: 600 + HALF, sympy.Mod(x, 2): HALF}),
+        [log(Rational(300, 301)) / 2, log(Rational(301, 300)) / 2],
+        log(602),
+    ),
+    "a redundant binomial": (
+        Problem(Naturals0, {x: 3, x**2: 12, sympy.binomial(x, 2): 9 * HALF}, prior=1 / factorial(x)),
+        [log(3), 0, 0],
+        3,
+    ),
     "poisson": (Problem(Naturals0, moments=[7], prior=1 / factorial(x)), [log(7)], 7),
 }
 
@@ -255,6 +270,7 @@ def test_targets_that_only_atoms_meet(problem, atoms):
         (Problem(Interval(0, 9), {x < 1: HALF, x < 5: HALF}), log(4), 3),
         (Problem(Naturals0, {x: 2, sympy.Eq(x, 0): 0}), log(4), 0),
         (Problem(Naturals0, {x: 1, x > 2: 0}), log(3), 3),
+        (Problem(Naturals0, {x: 1, sympy.Eq(x, 1): 0}), log(3), 1),
     ],
     ids=repr,
 )
@@ -263,6 +279,28 @@ def test_targets_that_empty_part_of_the_support(problem, entropy, empty):
     assert solution.status == "boundary" and solution.certified and solution.density(empty) == 0
     assert_close(solution.entropy, entropy, 15)
     assert float(enclose_solution(problem, solution.proposal).entropy) == pytest.approx(float(entropy))
+
+
+def test_a_witness_that_is_0_throughout_shows_no_boundary():
+    nothing = Combination(sympy.S.Zero, (sympy.S.Zero,))
+    assert infinite_face(Problem(HALF_LINE, moments=[3]), nothing) is None
+    assert solve(Problem(Naturals0, {x: 3, sympy.Eq(x, 0): 0}, prior=x)).status == "interior"
+
+
+def test_a_jump_that_the_slope_hides_is_not_taken_for_monotone():
+    falling = sympy.atan(1 / (x**3 - 2)) - sympy.atan(Rational(1, 6))  # Negative up to the cube root of 2.
+    assert zero_set(Problem(Interval(1, 2), {falling: 0}), Combination(sympy.S.Zero, (sympy.S.One,))) is None
+
+
+def test_a_whole_number_in_disguise_is_a_point_of_the_support():
+    problem = Problem(Naturals0, {sympy.Eq(exp(x * log(2), evaluate=False), 8): HALF})
+    assert not is_zero(problem, Combination(sympy.S.Zero, (sympy.S.One,)))
+
+
+def test_a_search_without_end_is_cut_short(monkeypatch):
+    monkeypatch.setattr("maxent_sym.solution.edges.MAX_SEARCH_SECONDS", -1)
+    with pytest.raises(UndecidedError, match="did not settle"):
+        solve(Problem(Reals, moments=[0, 1, 0, 2]))
 
 
 def test_the_probabilities_of_all_bins_are_redundant():
