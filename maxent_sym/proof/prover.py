@@ -95,7 +95,7 @@ def _proofs(context: Context, claim: Claim) -> Iterator[Theorem]:
             sums = enrichment.summed_equations(context, context.premises, goal.poly)
             contexts.append(using([*context.premises, *sums], simple_first))
     yield from _searched(contexts, goal, hints)
-    if (joined := ranges.joined(context, goal.poly)) is not context:
+    if goal.signs == NULL and (joined := ranges.joined(context, goal.poly)) is not context:
         yield from _searched([joined], goal, hints)
 
 

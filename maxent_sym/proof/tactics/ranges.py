@@ -14,7 +14,7 @@ from maxent_sym.proof.tactics.equations import coefficient_of, compound_first, r
 from maxent_sym.proof.tactics.integrals import assumes_signs
 from maxent_sym.proof.tactics.summands import normalised, totals
 
-_MAX_TOTALS = 8
+_MAX_LENGTH = 3000  # characters of the term's normal form
 _MAX_DETOURS = 4  # steps that gain nothing by themselves
 
 Step = Callable[[Context], Theorem]
@@ -22,8 +22,10 @@ Step = Callable[[Context], Theorem]
 
 def joined(context: Context, poly: Poly) -> Context:
     """The context with rewrites that leave as few different totals in the term as can be found."""
+    if len(repr(context.algebra.simplify(poly))) > _MAX_LENGTH:
+        return context
     current = evaluated(context, poly)
-    while 0 < _count(current, poly) <= _MAX_TOTALS and (better := _improved(current, poly)):
+    while _count(current, poly) and (better := _improved(current, poly)):
         context = current = better
     return context
 
