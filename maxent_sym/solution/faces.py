@@ -8,7 +8,8 @@ import sympy
 
 from maxent_sym.certify.checker import infinite_face, lattice_face, refutes
 from maxent_sym.certify.finite import with_constraints
-from maxent_sym.certify.infinite.charts import typical
+from maxent_sym.certify.infinite.charts import by_residue, charts, typical
+from maxent_sym.certify.signs import sign
 from maxent_sym.certify.witness import Combination, Face, whole
 from maxent_sym.errors import InfeasibleError, InputError, NoMaximizerError, UndecidedError
 from maxent_sym.model.constraint import show
@@ -64,6 +65,19 @@ def on_contact(request: Request, solve_infinite: Callable[[Request], Solution]) 
             tuple(map(float, inside)),
         )
     return None
+
+
+def check_residues(problem: Problem) -> None:
+    """Refuse a periodic observable at its extreme, as for `E[Mod(x, 2)] = 0`: no support holds the numbers left."""
+    runs = [run for chart in charts(problem) for run in by_residue(chart, problem.variables[0])]
+    for constraint, *values in zip(problem.constraints, *(run.observables for run in runs)):
+        if len(set(values)) > 1 and all(value.is_number for value in values):
+            below, above = ([sign(value - end) for value in values] for end in (constraint.high, constraint.low))
+            if min(below) == 0 or max(above) == 0:
+                raise UndecidedError(
+                    f"{constraint} confines the law to some residue classes. State the problem in a variable that "
+                    "counts their members, as k does in x = 2*k."
+                )
 
 
 def _as_boundary(problem: Problem, witness: Combination, inner: Solution) -> Solution:

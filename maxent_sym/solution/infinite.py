@@ -29,7 +29,7 @@ from maxent_sym.numeric.refine import Diverged
 from maxent_sym.solution.assemble import Request, assemble, estimated_enclosure
 from maxent_sym.solution.certified import search_and_check
 from maxent_sym.solution.edges import Approached, Attained, Refuted, decide
-from maxent_sym.solution.faces import exposed_face, on_contact, solve_on_face
+from maxent_sym.solution.faces import check_residues, exposed_face, on_contact, solve_on_face
 from maxent_sym.solution.refusals import check_relations, infeasible, not_attained, only_atoms, unbounded
 from maxent_sym.solution.solution import Solution
 
@@ -47,6 +47,7 @@ def solve_infinite(request: Request) -> Solution:
             raise only_atoms(problem, *verdict)
     if not is_interval:
         _check_prior_is_endless(problem)
+        check_residues(problem)
     if problem.orders and not is_interval and (face := exposed_face(problem)):
         return solve_on_face(request, face)
     is_examined = has_all_powers(problem) and problem.prior is None

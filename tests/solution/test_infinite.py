@@ -297,6 +297,11 @@ def test_a_whole_number_in_disguise_is_a_point_of_the_support():
     assert not is_zero(problem, Combination(sympy.S.Zero, (sympy.S.One,)))
 
 
+def test_a_law_on_the_even_numbers_is_refused_at_once():
+    with pytest.raises(UndecidedError, match="residue classes"):
+        solve(Problem(Naturals0, {x: 4, sympy.Mod(x, 2): 0}))
+
+
 def test_a_search_without_end_is_cut_short(monkeypatch):
     monkeypatch.setattr("maxent_sym.solution.edges.MAX_SEARCH_SECONDS", -1)
     with pytest.raises(UndecidedError, match="did not settle"):
