@@ -31,7 +31,7 @@ from maxent_sym.model.tabulation import Floats, tabulate, value_at
 from maxent_sym.numeric.arithmetic import FLOATS
 from maxent_sym.numeric.floats.grid import FloatGrid, float_grid
 from maxent_sym.numeric.floats.search import minimise
-from maxent_sym.numeric.hankel import Atoms, examine
+from maxent_sym.numeric.infinite.hankel import Atoms, examine
 from maxent_sym.numeric.newton import Stop, exponents_at
 from maxent_sym.numeric.simplex import BallSimplex, FloatSimplex, Plane, Simplex, TooCoarse
 from maxent_sym.symbolic.equations import Formulation

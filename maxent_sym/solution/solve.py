@@ -13,7 +13,7 @@ from maxent_sym.model.text import quoted
 from maxent_sym.numeric.arithmetic import Backend
 from maxent_sym.numeric.refine import Route
 from maxent_sym.solution.assemble import Request
-from maxent_sym.solution.finite import solve_finite
+from maxent_sym.solution.finite.solve import solve_finite
 from maxent_sym.solution.solution import Solution
 from maxent_sym.symbolic.equations import Formulation
 
@@ -61,7 +61,7 @@ def solve(
     request = Request(problem, digits, route)
     if problem.is_finite:
         return solve_finite(request, whole(problem))
-    from maxent_sym.solution.infinite import solve_infinite
+    from maxent_sym.solution.infinite.solve import solve_infinite
 
     return solve_infinite(request)
 

@@ -8,7 +8,7 @@ import pytest
 from maxent_sym import Problem, solve
 from maxent_sym.numeric.refine import Route
 from maxent_sym.solution.assemble import Request
-from maxent_sym.solution.rough import along_path, in_floats
+from maxent_sym.solution.finite.rough import along_path, in_floats
 
 DEFAULT = Route("dual", "numpy")
 

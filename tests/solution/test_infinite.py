@@ -303,7 +303,7 @@ def test_a_law_on_the_even_numbers_is_refused_at_once():
 
 
 def test_a_search_without_end_is_cut_short(monkeypatch):
-    monkeypatch.setattr("maxent_sym.solution.edges.MAX_SEARCH_SECONDS", -1)
+    monkeypatch.setattr("maxent_sym.solution.infinite.edges.MAX_SEARCH_SECONDS", -1)
     with pytest.raises(UndecidedError, match="did not settle"):
         solve(Problem(Reals, moments=[0, 1, 0, 2]))
 

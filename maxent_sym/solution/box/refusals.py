@@ -16,7 +16,7 @@ from maxent_sym.numeric.box.known import is_unconfined
 from maxent_sym.numeric.box.moments import bounds, candidates
 from maxent_sym.numeric.box.search import Unsettled
 from maxent_sym.solution.assemble import Request
-from maxent_sym.solution.infinite import solve_infinite
+from maxent_sym.solution.infinite.solve import solve_infinite
 from maxent_sym.solution.refusals import infeasible, unbounded
 
 

@@ -19,9 +19,9 @@ from maxent_sym.numeric.hull import Relations, locate
 from maxent_sym.numeric.refine import Candidate, Diverged
 from maxent_sym.solution.assemble import Request, assemble
 from maxent_sym.solution.certified import search_and_check
-from maxent_sym.solution.redundancy import all_relations, independent, relaxations, with_redundant
+from maxent_sym.solution.finite.redundancy import all_relations, independent, relaxations, with_redundant
+from maxent_sym.solution.finite.rough import along_path, candidate, in_floats
 from maxent_sym.solution.refusals import infeasible
-from maxent_sym.solution.rough import along_path, candidate, in_floats
 from maxent_sym.solution.solution import Solution
 
 _LARGE = 12_000
@@ -45,7 +45,7 @@ def solve_finite(request: Request, face: Face) -> Solution:
     if enclosure is None:
         start = candidate(request, rough)
         if len(rough.problem.support) > _LARGE:
-            from maxent_sym.solution.large import short_cut
+            from maxent_sym.solution.finite.large import short_cut
 
             start, enclosure = short_cut(request, rough, start)
     if enclosure is not None:

@@ -16,10 +16,10 @@ from maxent_sym.model.constraint import show
 from maxent_sym.model.problem import Problem
 from maxent_sym.model.support import as_support, describe
 from maxent_sym.model.text import quoted
-from maxent_sym.numeric.contact import contact
 from maxent_sym.numeric.hull import locate
+from maxent_sym.numeric.infinite.contact import contact
 from maxent_sym.solution.assemble import Request
-from maxent_sym.solution.finite import solve_finite
+from maxent_sym.solution.finite.solve import solve_finite
 from maxent_sym.solution.refusals import infeasible
 from maxent_sym.solution.solution import Solution, Status
 

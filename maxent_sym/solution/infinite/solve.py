@@ -18,18 +18,18 @@ from maxent_sym.model.evaluation import evaluate
 from maxent_sym.model.precision import precision
 from maxent_sym.model.problem import Problem
 from maxent_sym.model.text import quoted
-from maxent_sym.numeric.density import grid_for
-from maxent_sym.numeric.dependence import identities
 from maxent_sym.numeric.floats.estimate import Estimate
 from maxent_sym.numeric.floats.grid import FloatGrid
 from maxent_sym.numeric.floats.search import to_refine
-from maxent_sym.numeric.hankel import Atoms, examine
-from maxent_sym.numeric.interval import on_gauss_rule
+from maxent_sym.numeric.infinite.density import grid_for
+from maxent_sym.numeric.infinite.dependence import identities
+from maxent_sym.numeric.infinite.hankel import Atoms, examine
+from maxent_sym.numeric.infinite.interval import on_gauss_rule
 from maxent_sym.numeric.refine import Diverged
 from maxent_sym.solution.assemble import Request, assemble, estimated_enclosure
 from maxent_sym.solution.certified import search_and_check
-from maxent_sym.solution.edges import Approached, Attained, Refuted, decide
-from maxent_sym.solution.faces import check_residues, exposed_face, on_contact, solve_on_face
+from maxent_sym.solution.infinite.edges import Approached, Attained, Refuted, decide
+from maxent_sym.solution.infinite.faces import check_residues, exposed_face, on_contact, solve_on_face
 from maxent_sym.solution.refusals import check_relations, infeasible, not_attained, only_atoms, unbounded
 from maxent_sym.solution.solution import Solution
 

@@ -32,7 +32,7 @@ from maxent_sym.model.numbers import from_rational
 from maxent_sym.model.patience import OutOfTime
 from maxent_sym.model.precision import precision
 from maxent_sym.model.problem import Problem
-from maxent_sym.numeric.density import MAX_ROUNDS, Progress, Unconfined, approach, grid_for
+from maxent_sym.numeric.infinite.density import MAX_ROUNDS, Progress, Unconfined, approach, grid_for
 from maxent_sym.numeric.refine import Candidate, Route, refine
 from maxent_sym.solution.certified import multipliers_of
 

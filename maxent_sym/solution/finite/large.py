@@ -18,14 +18,14 @@ from maxent_sym.model.precision import bits_for, precision
 from maxent_sym.model.problem import Problem
 from maxent_sym.model.tabulation import EPSILON, Floats
 from maxent_sym.numeric.arithmetic import FLOATS
-from maxent_sym.numeric.density import Unconfined, approach, grid_for
 from maxent_sym.numeric.floats.grid import FloatGrid
 from maxent_sym.numeric.grid import finite_grid
+from maxent_sym.numeric.infinite.density import Unconfined, approach, grid_for
 from maxent_sym.numeric.refine import Candidate, Diverged, Route, refine
 from maxent_sym.solution.accuracy import FLOAT_DIGITS, extra_digits
 from maxent_sym.solution.assemble import Request
 from maxent_sym.solution.certified import search_and_check
-from maxent_sym.solution.rough import Rough
+from maxent_sym.solution.finite.rough import Rough
 
 _SAMPLE = 1500
 

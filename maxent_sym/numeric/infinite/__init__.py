@@ -1,0 +1,1 @@
+"""The search in one variable on an infinite support."""

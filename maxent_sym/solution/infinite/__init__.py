@@ -1,0 +1,1 @@
+"""Solving in one variable on an infinite support."""
