@@ -21,11 +21,11 @@ from maxent_sym.numeric.floats.grid import FloatGrid
 from maxent_sym.numeric.floats.orthogonal import Reached, adapt, multipliers_at
 from maxent_sym.numeric.newton import exponents_at
 
-_MAX_ROUNDS = 200
+_MAX_ROUNDS = 1000
 _STEPS_PER_BASIS = 4
 _USEFUL_TAU = 1e-20
-_LEAST_TAU = 1e-30
-"""Below this, rounding hides whether a point is near the path."""
+_LEAST_TAU = 1e-28
+"""Much below this, rounding hides whether a point is near the path."""
 
 Exponents = Callable[[list[arb], Array], Array]
 """From multipliers and the indices of some points, `ln q + lambda . f` there, in balls."""
