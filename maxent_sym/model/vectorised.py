@@ -89,13 +89,14 @@ def _after(values: Array, inherited: Array, left: Approximation, right: Approxim
 
 
 def _smooth(function: Callable[..., Array], *arguments: Approximation) -> Approximation:
-    """Each argument is moved in turn, by enough of its error to show the slope."""
+    """Each argument is moved in turn, by enough of its error to show the slope. A slope bounds small errors only."""
     plain = [each.values for each in arguments]
     values = function(*plain)
     errors = _last_place(values)
     for k, (value, error) in enumerate(arguments):
         if error.any():
-            errors = errors + _size(function(*plain[:k], value + 4 * error, *plain[k + 1 :]) - values) / 4
+            change = _size(function(*plain[:k], value + 4 * error, *plain[k + 1 :]) - values) / 4
+            errors = errors + np.where(error < 1e-6 * (1 + _size(value)), change, np.inf)
     return Approximation(values, errors)
 
 

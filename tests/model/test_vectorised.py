@@ -53,3 +53,10 @@ def test_an_underflow_does_not_decide_a_comparison():
 def test_masked_values_are_refused():
     with pytest.raises(InputError, match="masked"):
         Problem(range(3), moments=[1], prior=np.ma.array([1.0, 2.0, 3.0], mask=[0, 1, 0]))
+
+
+@pytest.mark.parametrize("inner", ["50*sign(3*x - 0.3)", "10^20*(3*x - 0.3)"])
+def test_a_flat_function_does_not_hide_a_doubtful_argument(inner):
+    """In floats, 3 * 0.1 exceeds 0.3."""
+    problem = Problem([k / 10 for k in range(100)], {f"tanh({inner})": 0.5})
+    assert approximate(problem, problem.constraints[0].observable).values[:3].tolist() == [-1, 0, 1]
