@@ -56,7 +56,7 @@ def with_constraints(problem: Problem, indices: Sequence[int]) -> Problem:
 def _enclose(tables: Tables, multipliers: list[arb]) -> tuple[Enclosure, list[Constraint]] | None:
     """Also returns each constraint, with its range cut down to where the solution's mean is known to lie."""
     problem, basis, (table, log_q) = tables.problem, tables.basis, tables.at_working_precision()
-    exponents = table.exponents(multipliers) if log_q is None else table.exponents(multipliers) + log_q
+    exponents = tables.exponents(multipliers)
     shift = exponents.max().mid()
     weights = np.exp(exponents - shift)
     total = weights.sum()

@@ -175,6 +175,11 @@ class Tables:
                 self._kept = table_for(self.problem, self.basis), log_prior(self.problem)
         return self._kept
 
+    def exponents(self, multipliers: Sequence[arb]) -> Array:
+        """`ln q + lambda . f` at each point."""
+        table, log_q = self.at_working_precision()
+        return table.exponents(multipliers) if log_q is None else table.exponents(multipliers) + log_q
+
 
 def table_for(problem: Problem, basis: Basis) -> Table:
     """The features on the problem's finite support, at the working precision."""

@@ -35,7 +35,7 @@ METHODS = {
     **{getattr(sympy, name): name for name in ["sinh", "cosh", "tanh", "coth", "asinh", "acosh", "atanh"]},
     sympy.loggamma: "lgamma",
 }
-_TESTS = {
+TESTS = {
     sympy.KroneckerDelta: operator.eq,
     sympy.Eq: operator.eq,
     sympy.Ne: operator.ne,
@@ -89,8 +89,8 @@ def _for_rationals(expression: Any, arguments: list[list[Scalar]]) -> list[Scala
         power = expression.exp.p
         if max(map(fmpq.height_bits, arguments[0])) * power <= MAX_EXACT_BITS:
             return [base**power for base in arguments[0]]
-    if expression.func in _TESTS and all(map(are_rational, arguments)):
-        return [_TRUE if holds else _FALSE for holds in map(_TESTS[expression.func], *arguments)]
+    if expression.func in TESTS and all(map(are_rational, arguments)):
+        return [_TRUE if holds else _FALSE for holds in map(TESTS[expression.func], *arguments)]
     return None
 
 
@@ -212,5 +212,5 @@ _RULES: dict[Any, Callable[..., Any]] = {
     sympy.And: lambda *conditions: reduce(operator.mul, conditions),
     sympy.Or: lambda *conditions: reduce(_greater, conditions),
     sympy.Not: lambda condition: 1 - condition,
-    **{kind: _comparison(test) for kind, test in _TESTS.items()},
+    **{kind: _comparison(test) for kind, test in TESTS.items()},
 }

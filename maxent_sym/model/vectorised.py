@@ -13,7 +13,7 @@ import sympy
 from flint import arb
 from sympy import Symbol
 
-from maxent_sym.model.evaluation import ball
+from maxent_sym.model.evaluation import TESTS, ball
 from maxent_sym.model.precision import precision
 
 Array = Any
@@ -131,8 +131,6 @@ def _folded(rule: Callable[..., Approximation], *fixed: Any) -> Callable[..., Ap
 
 
 _SMOOTH = ["exp", "log", "sin", "cos", "tan", "atan", "sinh", "cosh", "tanh", "asinh"]
-_TESTS = {"Eq": "equal", "KroneckerDelta": "equal", "Ne": "not_equal", "Lt": "less", "Gt": "greater"}
-_TESTS |= {"Le": "less_equal", "Ge": "greater_equal"}
 _RULES: dict[Any, Callable[..., Any]] = {
     sympy.Add: _folded(_add),
     sympy.Mul: _folded(_multiply),
@@ -147,5 +145,5 @@ _RULES: dict[Any, Callable[..., Any]] = {
     sympy.Piecewise: _piecewise,
     sympy.functions.elementary.piecewise.ExprCondPair: lambda value, condition: (value, condition),
     **{getattr(sympy, name): partial(_smooth, getattr(np, name)) for name in _SMOOTH},
-    **{getattr(sympy, name): partial(_compare, getattr(np, test)) for name, test in _TESTS.items()},
+    **{kind: partial(_compare, test) for kind, test in TESTS.items()},
 }

@@ -98,9 +98,8 @@ def _step(face: Face, bits: int, *, is_whole: bool) -> Located | Combination | F
     order = [k for k in range(count) if not problem.constraints[k].is_range]
     planes = _dependences(problem, order, bits)
     kept = [k for k in range(count) if k not in planes]
-    relations = cache(
-        lambda: _relations(problem, order, planes, bits)
-    )  # Of the smaller faces, only the last needs them.
+    # Of the smaller faces, only the last needs its relations.
+    relations = cache(lambda: _relations(problem, order, planes, bits))
 
     def conflicts() -> list[Combination]:
         return [each for each in relations().values() if sign(each.greatest_mean(problem)) != 0]

@@ -16,7 +16,7 @@ from maxent_sym.model.precision import precision
 from maxent_sym.model.problem import Problem
 from maxent_sym.model.tabulation import EPSILON, Floats
 from maxent_sym.numeric.arithmetic import BALLS, FLOATS, Array
-from maxent_sym.numeric.floats.estimate import leeway
+from maxent_sym.numeric.floats.estimate import leeway, reaches
 from maxent_sym.numeric.floats.grid import FloatGrid
 from maxent_sym.numeric.floats.orthogonal import Reached, adapt, multipliers_at
 from maxent_sym.numeric.newton import exponents_at
@@ -61,7 +61,7 @@ def follow_path(problem: Problem, floats: FloatGrid, exactly: Exponents) -> Reac
             break
         if is_central:
             pull = abs(rows @ (_weights(exponents, tau) - np.exp(exponents)))
-            is_end = pull @ (abs(rows) / leeway(exponents)).max(axis=1) < 1 or tau.min() < _LEAST_TAU
+            is_end = pull @ reaches(rows, exponents) < 1 or tau.min() < _LEAST_TAU
             if is_end or tau.min() < _USEFUL_TAU:
                 central = Reached(multipliers.tolist(), exponents, adapted.basis)
             if is_end:

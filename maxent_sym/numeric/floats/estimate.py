@@ -135,13 +135,18 @@ def _bounded_noise(floats: FloatGrid, coefficients: Floats, p: Floats) -> _Noise
 def _noise(floats: FloatGrid, coefficients: Floats, p: Floats, exponents: Floats) -> _Noise:
     """For features that are large where the law is small, each point's errors count by its probability."""
     own = abs(coefficients) @ floats.value_noise + EPSILON * (2 + exponents.max() - exponents)
-    prior, slack = floats.weight_noise * np.ones_like(p), leeway(exponents)
-    means, reach = np.empty((2, len(coefficients)))
+    prior, means = floats.weight_noise * np.ones_like(p), np.empty(len(coefficients))
     for k, (values, errors) in enumerate(zip(floats.rows, floats.value_noise)):
         sizes = abs(values)
         means[k] = 3 * np.linalg.norm((errors + own * sizes) * p) + EPSILON * _summing(p) * (sizes @ p)
-        reach[k] = (sizes / slack).max()
-    return _Noise(means, ((own + prior) / slack).max(), p @ (own + prior), math.sqrt(p @ prior**2), reach)
+    worst = ((own + prior) / leeway(exponents)).max()
+    return _Noise(means, worst, p @ (own + prior), math.sqrt(p @ prior**2), reaches(floats.rows, exponents))
+
+
+def reaches(rows: Floats, exponents: Floats) -> Floats:
+    """How far a unit change in each row's coefficient can move an exponent that matters."""
+    slack = leeway(exponents)
+    return np.array([(abs(row) / slack).max() for row in rows])
 
 
 def leeway(exponents: Floats) -> Floats:

@@ -15,7 +15,8 @@ from maxent_sym.numeric.arithmetic import FLOATS, Array
 from maxent_sym.numeric.floats.start import sample
 from maxent_sym.numeric.grid import ChebyshevMatrix, Grid, Matrix, grid_from_balls
 
-_MAX_NOISE = 4096 * EPSILON
+_MAX_LAST_PLACES = 4096
+_MAX_NOISE = _MAX_LAST_PLACES * EPSILON
 
 
 class FloatGrid(NamedTuple):
@@ -106,7 +107,7 @@ def _log_prior(problem: Problem, kind: Any = np.float64) -> tuple[Floats | None,
         return None, 0.0
     values, errors = approximate(problem, problem.prior, kind)
     logs, noise = np.log(values), errors / values
-    doubtful = np.flatnonzero(~((values > 1e-290) & (noise < 4096 * epsilon(kind))))
+    doubtful = np.flatnonzero(~((values > 1e-290) & (noise < _MAX_LAST_PLACES * epsilon(kind))))
     if len(doubtful):
         logs[doubtful], noise[doubtful] = from_balls(log_prior(problem.restricted_to(doubtful)), kind), 0
     return logs, noise + epsilon(kind) * abs(logs)

@@ -19,7 +19,7 @@ from maxent_sym.model.precision import precision
 from maxent_sym.model.problem import Problem
 from maxent_sym.model.tabulation import EPSILON, Floats
 from maxent_sym.numeric.arithmetic import FLOATS
-from maxent_sym.numeric.floats.estimate import Estimate, estimate, leeway
+from maxent_sym.numeric.floats.estimate import Estimate, estimate, reaches
 from maxent_sym.numeric.floats.grid import FloatGrid
 from maxent_sym.numeric.grid import Matrix
 from maxent_sym.numeric.newton import Stop, exponents_at, newton, system
@@ -75,7 +75,7 @@ def settle(problem: Problem, floats: FloatGrid, formulation: Formulation, start:
         coefficients = adapted.basis.coefficients(point.multipliers)
         if found := estimate(adapted, coefficients):
             return reached(adapted, found.coefficients)._replace(estimate=found)
-        grid = adapted.grid._replace(reach=(abs(adapted.rows) / leeway(point.exponents)).max())
+        grid = adapted.grid._replace(reach=reaches(adapted.rows, point.exponents).max())
         descent = newton(system(grid, formulation, grid.lows), coefficients, 1e-3, _STEPS_PER_BASIS)
         if descent.steps == 1 or descent.stop == Stop.UNBOUNDED:
             break

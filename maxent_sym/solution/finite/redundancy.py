@@ -41,7 +41,7 @@ def with_redundant(multipliers: list[arb], face: Face, relations: Relations) -> 
 def all_relations(face: Face, relations: Relations, tables: Tables, multipliers: list[arb], bits: int) -> Relations:
     """With ranges, which constraints are redundant depends on which bind: those with the most room come last."""
     problem = face.problem
-    if not problem.has_ranges:
+    if not problem.has_ranges or not relations_among(problem, range(len(problem.constraints))):
         return relations
     proposed = with_redundant(multipliers, face, relations)
     rooms = with_redundant(_rooms(tables, multipliers, bits), face, relations)
@@ -55,8 +55,7 @@ def all_relations(face: Face, relations: Relations, tables: Tables, multipliers:
 def _rooms(tables: Tables, multipliers: list[arb], bits: int) -> list[arb]:
     """How far each feature's mean is from the nearer end of its target."""
     with precision(bits):
-        table, log_q = tables.at_working_precision()
-        exponents = table.exponents(multipliers) + (0 if log_q is None else log_q)
+        (table, _), exponents = tables.at_working_precision(), tables.exponents(multipliers)
         weights = np.exp(exponents - exponents.max().mid())
         means, _ = table.sums(weights / weights.sum(), 1)
         ends = zip(means, *target_box(tables.problem, tables.basis))

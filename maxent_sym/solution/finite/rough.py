@@ -8,7 +8,7 @@ from flint import arb
 
 from maxent_sym.certify.basis import AnyBasis, Basis, Chebyshev
 from maxent_sym.certify.enclosure import Enclosure
-from maxent_sym.certify.tables import log_prior, table_for
+from maxent_sym.certify.tables import Tables
 from maxent_sym.model.problem import Problem
 from maxent_sym.model.tabulation import Floats
 from maxent_sym.numeric.arithmetic import FLOATS, Array
@@ -87,8 +87,7 @@ def along_path(request: Request, rough: Rough) -> Rough:
 
 
 def _exponents(problem: Problem, basis: Basis, multipliers: list[arb], indices: Array) -> Array:
-    part = problem.restricted_to(indices)
-    return table_for(part, basis).exponents(multipliers) + (0 if part.prior is None else log_prior(part))
+    return Tables(problem.restricted_to(indices), basis).exponents(multipliers)
 
 
 def _settled(request: Request, rough: Rough, start: Reached, rounds: int) -> Rough:

@@ -29,7 +29,7 @@ MAX_TABLE_BITS = 1 << 33  # points times bits
 MAX_LENGTH = 1_000_000  # of one number
 MAX_EXPONENT_LENGTH = 1000
 
-_DECIMAL = re.compile(rf"-?(?>{NUMBER})")
+_DECIMAL = re.compile(rf"-?{NUMBER}")
 _HEXADECIMAL = re.compile(r"(-?0x[0-9a-f]+)p([-+]?[0-9]{1,7})")
 
 
