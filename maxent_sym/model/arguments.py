@@ -92,7 +92,10 @@ class Scope:
                     "or a list of one value per point."
                 )
             return exact(value, what)
-        expression = without_floats(as_number(value))
+        try:
+            expression = without_floats(as_number(value))
+        except TypeError:
+            raise InputError(f"{what} {quoted(given)} compares a condition. Give each case a number.") from None
         for symbol in expression.free_symbols:
             if str(symbol) not in by_name:
                 raise InputError(f"{what} {quoted(given)} uses {quoted(symbol)}. {self.variables_note()}")

@@ -50,8 +50,9 @@ def test_sympy_is_stopped_when_it_takes_too_long(monkeypatch):
         ('support = "FiniteSet(pi, True)"', "no order"),
         ('support = [1]\nprior = "2^1e-99999"', "fraction of more than"),
         ('support = [1]\nprior = "1/Piecewise((True, x < -1), (x, True))"', "cannot take these arguments"),
+        ('support = [1]\nprior = "Piecewise((x >= 2, x > 0), (5, True)) >= 1"', "compares a condition"),
     ],
-    ids=range(4),
+    ids=range(5),
 )
 def test_what_fuzzing_found(text, message, tmp_path):
     (path := tmp_path / "problem.toml").write_text(text)
